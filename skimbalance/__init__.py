@@ -1,0 +1,37 @@
+"""Predict rare outcomes from tabular health records."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from skimbalance.anomaly import ConditionalFlowDetector
+    from skimbalance.ensemble import SplitBalEnsemble
+    from skimbalance.impute import StratifiedMedianImputer
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ConditionalFlowDetector",
+    "SplitBalEnsemble",
+    "StratifiedMedianImputer",
+]
+
+_HOMES = {
+    "ConditionalFlowDetector": "anomaly",
+    "SplitBalEnsemble": "ensemble",
+    "StratifiedMedianImputer": "impute",
+}
+_MODULES = {*_HOMES.values(), "datasets", "exceptions", "preprocessing"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that nobody pays for a method that they don't call."""
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*_HOMES, *_MODULES, "__version__"})

@@ -1,0 +1,137 @@
+"""Which rows are cases, which are controls, and which have no label."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import column_or_1d
+
+from skimbalance._table import is_gap
+from skimbalance.exceptions import DataWarning
+
+FEW_CASES = 5
+
+
+class Target(NamedTuple):
+    """The sorted distinct labels, and each row's position in them (-1: unlabelled)."""
+
+    classes: np.ndarray
+    codes: np.ndarray
+
+
+class Labels(NamedTuple):
+    """Two classes, the one that is the case, and a mask of rows for each."""
+
+    classes: np.ndarray
+    pos_label: Any
+    is_case: np.ndarray
+    is_control: np.ndarray
+
+    @property
+    def is_labelled(self) -> np.ndarray:
+        return self.is_case | self.is_control
+
+
+def read_target(y: Any, n_rows: int | None = None) -> Target:
+    """Read a target of any kind.
+
+    A gap marks an unlabelled row. So does -1 beside two other labels, or beside text.
+    """
+    if y is None:
+        raise ValueError("This requires y to be passed, but the target y is None.")
+    # A list goes through objects, or NumPy would turn NaN among strings into "nan".
+    array = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
+    array = column_or_1d(array, warn=True)
+    if n_rows is not None and len(array) != n_rows:
+        raise ValueError(f"X has {n_rows} rows but y has {len(array)} labels.")
+    codes, found = pd.factorize(array)
+    if found.dtype.kind in "OU":
+        found = np.where([is_gap(label) for label in found], None, found)
+    is_marker = (found == -1) | (found == "-1")
+    is_label = pd.notna(found) & ~is_marker
+    is_text = [isinstance(label, str) for label in found[is_label]]
+    if is_label.sum() != 2 and not any(is_text):
+        is_label |= is_marker
+    if any(is_text) and not all(is_text):
+        raise ValueError(f"y mixes text and numbers: {found[is_label][:5].tolist()}.")
+    labels = found[is_label]
+    if labels.dtype == object and not any(is_text):
+        labels = np.array(labels.tolist())
+    if labels.dtype.kind == "f" and np.isinf(labels).any():
+        raise ValueError("y contains infinity. Mark an unknown label with NaN.")
+    classes, rank = np.unique(labels, return_inverse=True)
+    position = np.full(len(found) + 1, -1)
+    position[:-1][is_label] = rank
+    return Target(classes, position[codes])
+
+
+def is_continuous(classes: np.ndarray) -> bool:
+    return classes.dtype.kind == "f" and bool(np.any(classes != np.round(classes)))
+
+
+def read_labels(
+    y: Any, n_rows: int | None = None, *, pos_label: Any = None, min_cases: int = 1
+) -> Labels:
+    """Read a binary target. The case is ``pos_label``, or else the rarer class.
+
+    With ``min_cases=0``, ``y`` may hold controls alone.
+    """
+    classes, codes = read_target(y, n_rows)
+    if len(classes) > 2:
+        kind = "continuous" if is_continuous(classes) else "multiclass"
+        raise ValueError(
+            f"Only binary classification is supported. Unknown label type: y is {kind}"
+            f", with {len(classes)} values such as {classes[:4].tolist()}. Give one "
+            "label to the cases, one to the controls, and NaN to unlabelled rows."
+        )
+    if len(classes) == 1 and min_cases == 0:
+        return _controls_alone(classes, codes, pos_label)
+    if len(classes) < 2:
+        raise ValueError(
+            f"y holds {len(classes)} class {classes.tolist()}, but at least "
+            f"{max(min_cases, 1)} case(s) and as many controls are needed."
+        )
+    if classes[0] == -1:
+        warnings.warn(
+            f"The labels are {classes.tolist()}, so -1 is read as a class, not as "
+            "'unlabelled'. Recode them as 0 and 1 to silence this.",
+            DataWarning,
+            stacklevel=2,
+        )
+    counts = np.bincount(codes[codes >= 0])
+    names = classes.tolist()
+    if pos_label is not None and pos_label not in names:
+        raise ValueError(f"pos_label={pos_label!r} is not one of the labels {names}.")
+    case = int(counts[1] <= counts[0]) if pos_label is None else names.index(pos_label)
+    if counts.min() < min_cases:
+        raise ValueError(
+            f"Class {names[counts.argmin()]!r} has {counts.min()} row(s), but at least "
+            f"{min_cases} are needed."
+        )
+    return Labels(classes, names[case], codes == case, codes == 1 - case)
+
+
+def _controls_alone(classes: np.ndarray, codes: np.ndarray, pos_label: Any) -> Labels:
+    (control,) = classes.tolist()
+    if pos_label is None and isinstance(control, str):
+        pos_label = f"not {control}"
+    elif pos_label is None and control == 0:
+        pos_label = type(control)(1)
+    if pos_label is None or pos_label == control:
+        raise ValueError(
+            f"y holds 1 class, {control!r}. If these rows are controls, leave y out "
+            "or name the cases' label with pos_label."
+        )
+    both = np.array(sorted([control, pos_label]), dtype=classes.dtype)
+    return Labels(both, pos_label, np.zeros(len(codes), bool), codes == 0)
+
+
+def warn_if_few_cases(label: Any, count: int) -> None:
+    if count < FEW_CASES:
+        warnings.warn(
+            f"Class {label!r} has only {count} row(s). With fewer than {FEW_CASES}, "
+            "expect a rough model.",
+            DataWarning,
+            stacklevel=2,
+        )

@@ -1,0 +1,53 @@
+"""The only layer that knows dataframes.
+
+``open_table`` wraps what the user gave. ``learn_schema`` and ``read_values`` turn it
+into *values*: a matrix with one column per input column, holding numbers as they are,
+categories as level codes, and NaN for gaps. ``encode`` expands values into a complete,
+scaled matrix, and the tables' own methods write values back in the user's dtypes.
+"""
+
+from skimbalance._table._base import Table
+from skimbalance._table._batches import batches, map_batches, sample_rows
+from skimbalance._table._cells import Level, is_gap
+from skimbalance._table._encoding import (
+    Encoding,
+    decode,
+    encode,
+    encoded_names,
+    learn_encoding,
+    sum_by_column,
+)
+from skimbalance._table._open import empty_table, open_table
+from skimbalance._table._schema import (
+    Schema,
+    find_columns,
+    learn_schema,
+    numeric_columns,
+    read_values,
+    unique_names,
+    write_columns,
+)
+
+__all__ = [
+    "Encoding",
+    "Level",
+    "Schema",
+    "Table",
+    "batches",
+    "decode",
+    "empty_table",
+    "encode",
+    "encoded_names",
+    "find_columns",
+    "is_gap",
+    "learn_encoding",
+    "learn_schema",
+    "map_batches",
+    "numeric_columns",
+    "open_table",
+    "read_values",
+    "sample_rows",
+    "sum_by_column",
+    "unique_names",
+    "write_columns",
+]

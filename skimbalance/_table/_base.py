@@ -1,0 +1,110 @@
+"""One interface over arrays and dataframes, for reading and for writing back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, TypedDict
+
+import numpy as np
+import pandas as pd
+
+from skimbalance._table._cells import Level, to_level, unsupported
+
+
+class Layout(TypedDict):
+    """Plain data from which an empty table of the same kind can be rebuilt."""
+
+    container: str
+    labels: list[Any]
+    dtypes: list[str]
+    categories: dict[int, list[Any]]
+    ordered: list[int]
+
+
+class Table(ABC):
+    """A user's table. Columns are addressed by position."""
+
+    native: Any
+    names: list[str]
+    has_number_dtype: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.native)
+
+    def is_category(self, position: int) -> bool:
+        """Whether the dtype itself says that the column holds categories."""
+        return False
+
+    @abstractmethod
+    def numbers(self, positions: Sequence[int]) -> np.ndarray:
+        """Return columns of a number dtype as a matrix, without copying if possible."""
+
+    @abstractmethod
+    def column(self, position: int) -> Any:
+        """Return a column untouched, in a form that ``assemble`` takes."""
+
+    @abstractmethod
+    def cast(
+        self, position: int, cells: np.ndarray, levels: Sequence[Any] | None
+    ) -> Any:
+        """Make a column of this one's dtype, from numbers or codes into ``levels``."""
+
+    @abstractmethod
+    def assemble(self, columns: Sequence[Any], names: Sequence[str]) -> Any:
+        """Make a table of this kind, with this index if it is as long."""
+
+    @abstractmethod
+    def append(self, rows: Any) -> Any:
+        """Return this table followed by ``rows``, numbered afresh."""
+
+    @abstractmethod
+    def layout(self) -> Layout: ...
+
+    def factorize(self, position: int) -> tuple[np.ndarray, list[Level | None]]:
+        """Return each row's code and what the codes stand for; the last is a gap."""
+        name = self.names[position]
+        try:
+            codes, cells = self._factorize(position)
+        except TypeError:
+            nested = (c for c in self.column(position) if not pd.api.types.is_scalar(c))
+            raise unsupported(next(nested), name) from None
+        return codes, [*(to_level(cell, name) for cell in cells), None]
+
+    def _factorize(self, position: int) -> tuple[np.ndarray, Sequence[Any]]:
+        codes, cells = pd.factorize(self.column(position))
+        return codes, cells.tolist()
+
+
+def as_objects(
+    cells: np.ndarray, levels: Sequence[Any] | None, as_text: bool = False
+) -> np.ndarray:
+    """Spell out codes, or numbers, as Python objects with None for a gap."""
+    if levels is None:
+        codes, numbers = pd.factorize(cells)
+        levels = [to_level(number, "") for number in numbers]
+    else:
+        codes = _as_codes(cells)
+    spelled = [str(level) for level in levels] if as_text else levels
+    return np.array([*spelled, None], dtype=object)[codes]
+
+
+def _as_codes(cells: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(cells), -1, cells).astype(np.intp)
+
+
+def as_numbers(cells: np.ndarray, levels: Sequence[Any] | None) -> np.ndarray:
+    if levels is None:
+        return cells
+    return np.array([*levels, np.nan], dtype=float)[_as_codes(cells)]
+
+
+def in_categories(
+    cells: np.ndarray, levels: Sequence[Any] | None, categories: Sequence[Any]
+) -> tuple[np.ndarray, list[Any]]:
+    """Recode against a dtype's categories, adding at the end any that it lacks."""
+    codes, found = pd.factorize(as_objects(cells, levels))
+    # Of "male " and "male", the one that needs no cleaning wins.
+    known = {to_level(cell, ""): code for code, cell in enumerate(categories)}
+    known |= {cell: code for code, cell in enumerate(categories)}
+    added = [level for level in found if level not in known]
+    known |= {level: len(categories) + i for i, level in enumerate(added)}
+    return np.array([*(known[level] for level in found), -1])[codes], added

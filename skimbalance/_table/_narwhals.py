@@ -1,0 +1,90 @@
+"""Dataframes as tables."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+from skimbalance._table._base import (
+    Layout,
+    Table,
+    as_numbers,
+    as_objects,
+    in_categories,
+)
+
+
+class FrameTable(Table):
+    """Any dataframe that narwhals reads, such as polars'."""
+
+    def __init__(self, frame: nw.DataFrame[Any]) -> None:
+        self.frame, self.native = frame, frame.to_native()
+        self.names = [str(label) for label in frame.columns]
+        self.dtypes = frame.schema.dtypes()
+        self.has_number_dtype = np.array([d.is_numeric() for d in self.dtypes], bool)
+
+    def is_category(self, position: int) -> bool:
+        return self.dtypes[position] in (nw.Categorical, nw.Enum)
+
+    def numbers(self, positions: Sequence[int]) -> np.ndarray:
+        return self.frame[:, list(positions)].to_numpy()
+
+    def column(self, position: int) -> Any:
+        return self.frame.get_column(self.names[position])
+
+    def _factorize(self, position: int) -> tuple[np.ndarray, Sequence[Any]]:
+        series = self.column(position)
+        if series.dtype.is_nested():
+            raise TypeError
+        if not (series.dtype == nw.String or self.is_category(position)):
+            codes, found = pd.factorize(series.to_numpy())
+            return codes, found.tolist()
+        cells = series.unique().drop_nulls().to_list()
+        if not cells:
+            return np.full(len(series), -1), cells
+        recoded = series.replace_strict(cells, range(len(cells)), return_dtype=nw.Int32)
+        return recoded.fill_null(-1).to_numpy(), cells
+
+    def cast(
+        self, position: int, cells: np.ndarray, levels: Sequence[Any] | None
+    ) -> Any:
+        dtype = self.dtypes[position]
+        if isinstance(dtype, nw.Enum):
+            codes, added = in_categories(cells, levels, dtype.categories)
+            levels = [*dtype.categories, *map(str, added)]
+            cells, dtype = np.where(codes < 0, np.nan, codes), nw.Enum(levels)
+        if dtype.is_numeric() or dtype == nw.Boolean:
+            numbers = as_numbers(cells, levels)
+            is_whole = dtype.is_integer() or dtype == nw.Boolean
+            return self._series(numbers.round() if is_whole else numbers).cast(dtype)
+        as_text = dtype != nw.Unknown or any(isinstance(v, str) for v in levels or [])
+        if not as_text:
+            return self._series(as_numbers(cells, levels))
+        text = as_objects(cells, levels, as_text=True).tolist()
+        series = nw.new_series("", text, nw.String, backend=self.frame.implementation)
+        return series if dtype == nw.Unknown else series.cast(dtype)
+
+    def _series(self, numbers: np.ndarray) -> nw.Series[Any]:
+        series = nw.new_series("", numbers, backend=self.frame.implementation)
+        has_gaps = numbers.dtype.kind == "f" and np.isnan(numbers).any()
+        return series.fill_nan(None) if has_gaps else series
+
+    def assemble(self, columns: Sequence[Any], names: Sequence[str]) -> Any:
+        series = [self._series(c) if isinstance(c, np.ndarray) else c for c in columns]
+        named = dict(zip(names, series, strict=True))
+        return nw.from_dict(named, backend=self.frame.implementation).to_native()
+
+    def append(self, rows: Any) -> Any:
+        return nw.concat([self.frame, nw.from_native(rows)]).to_native()
+
+    def layout(self) -> Layout:
+        enums = {j: d for j, d in enumerate(self.dtypes) if isinstance(d, nw.Enum)}
+        return Layout(
+            container=self.frame.implementation.value,
+            labels=list(self.names),
+            dtypes=[type(dtype).__name__ for dtype in self.dtypes],
+            categories={j: list(dtype.categories) for j, dtype in enums.items()},
+            ordered=[],
+        )

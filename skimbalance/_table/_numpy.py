@@ -1,0 +1,53 @@
+"""NumPy arrays as tables."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from skimbalance._table._base import (
+    Layout,
+    Table,
+    as_numbers,
+    as_objects,
+)
+
+
+class ArrayTable(Table):
+    def __init__(self, array: np.ndarray) -> None:
+        self.native = array
+        self.names = [f"x{position}" for position in range(array.shape[1])]
+        self.has_number_dtype = np.full(array.shape[1], array.dtype.kind in "biuf")
+
+    def numbers(self, positions: Sequence[int]) -> np.ndarray:
+        is_all = len(positions) == len(self.names)
+        return self.native if is_all else self.native[:, positions]
+
+    def column(self, position: int) -> np.ndarray:
+        return self.native[:, position]
+
+    def cast(
+        self, position: int, cells: np.ndarray, levels: Sequence[Any] | None
+    ) -> Any:
+        dtype = self.native.dtype
+        if dtype.kind not in "biuf":
+            return as_objects(cells, levels)
+        numbers = as_numbers(cells, levels)
+        if dtype.kind != "f" and np.isnan(numbers).any():
+            return numbers
+        return (numbers if dtype.kind == "f" else numbers.round()).astype(
+            dtype, copy=False
+        )
+
+    def assemble(self, columns: Sequence[Any], names: Sequence[str]) -> np.ndarray:
+        is_text = self.native.dtype.kind not in "biuf"
+        return np.array(columns, dtype=object if is_text else None).T
+
+    def append(self, rows: np.ndarray) -> np.ndarray:
+        return np.concatenate([self.native, rows])
+
+    def layout(self) -> Layout:
+        dtypes = [self.native.dtype.str] * len(self.names)
+        return Layout(
+            container="numpy", labels=[], dtypes=dtypes, categories={}, ordered=[]
+        )

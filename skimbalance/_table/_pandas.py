@@ -1,0 +1,111 @@
+"""What pandas' dataframes need beyond the others."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+from skimbalance._table._base import (
+    Layout,
+    as_numbers,
+    as_objects,
+    in_categories,
+)
+from skimbalance._table._cells import to_level
+from skimbalance._table._narwhals import FrameTable
+
+
+class PandasTable(FrameTable):
+    """Adds what narwhals has no words for: the index and the families of dtypes."""
+
+    def __init__(self, frame: nw.DataFrame[Any]) -> None:
+        super().__init__(frame)
+        self.pandas_dtypes = self.native.dtypes.tolist()
+
+    def numbers(self, positions: Sequence[int]) -> np.ndarray:
+        is_run = positions[-1] - positions[0] == len(positions) - 1
+        # A slice is a view, where a list of positions would copy.
+        chosen = slice(positions[0], positions[-1] + 1) if is_run else list(positions)
+        block = self.native.iloc[:, chosen]
+        if all(isinstance(self.pandas_dtypes[j], np.dtype) for j in positions):
+            return block.to_numpy()
+        return block.to_numpy(float, na_value=np.nan)
+
+    def column(self, position: int) -> Any:
+        return self.native[self.native.columns[position]].array
+
+    def _factorize(self, position: int) -> tuple[np.ndarray, Sequence[Any]]:
+        array = self.column(position)
+        if isinstance(array, pd.Categorical):
+            return array.codes, array.categories.tolist()
+        codes, cells = array.factorize()
+        return codes, cells.tolist()
+
+    def cast(
+        self, position: int, cells: np.ndarray, levels: Sequence[Any] | None
+    ) -> Any:
+        dtype = self.pandas_dtypes[position]
+        if isinstance(dtype, pd.CategoricalDtype):
+            codes, added = in_categories(cells, levels, dtype.categories)
+            if added:
+                dtype = pd.CategoricalDtype([*dtype.categories, *added], dtype.ordered)
+            return pd.Categorical.from_codes(codes, dtype=dtype)
+        is_text = levels is not None and any(isinstance(v, str) for v in levels)
+        if dtype.kind in "OU" or is_text:
+            # A column of nothing but gaps arrives as floats, whatever it should hold.
+            dtype = dtype if dtype.kind in "OU" else np.dtype(object)
+            objects = as_objects(cells, levels, self.dtypes[position] == nw.String)
+            return pd.array(objects, dtype=dtype)
+        numbers = as_numbers(cells, levels)
+        numbers = numbers if dtype.kind == "f" else numbers.round()
+        if not isinstance(dtype, np.dtype):
+            return pd.Series(numbers).astype(dtype).array
+        fits = dtype.kind == "f" or not np.isnan(numbers).any()
+        return numbers.astype(dtype, copy=False) if fits else numbers
+
+    def assemble(self, columns: Sequence[Any], names: Sequence[str]) -> pd.DataFrame:
+        n_rows = len(columns[0])
+        index = self.native.index if n_rows == len(self) else pd.RangeIndex(n_rows)
+        # Left to itself, pandas would infer a string dtype for an object column.
+        series = [
+            pd.Series(c, index, dtype=object) if str(c.dtype) == "object" else c
+            for c in columns
+        ]
+        # Copying joins the columns, and pandas complains of over 100 loose ones.
+        frame = pd.DataFrame(dict(enumerate(series)), index, copy=len(series) > 100)
+        is_same = list(names) == self.names
+        frame.columns = self.native.columns if is_same else [*map(str, names)]
+        return frame
+
+    def append(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return pd.concat([self.native, rows], ignore_index=True)
+
+    def layout(self) -> Layout:
+        dtypes = self.pandas_dtypes
+        kinds = {
+            j: d for j, d in enumerate(dtypes) if isinstance(d, pd.CategoricalDtype)
+        }
+        return Layout(
+            container="pandas",
+            labels=[c if isinstance(c, int) else str(c) for c in self.native.columns],
+            dtypes=[_pandas_dtype_name(dtype) for dtype in dtypes],
+            categories={
+                j: [
+                    c if isinstance(c, str) else to_level(c, self.names[j])
+                    for c in d.categories
+                ]
+                for j, d in kinds.items()
+            },
+            ordered=[j for j, dtype in kinds.items() if dtype.ordered],
+        )
+
+
+def _pandas_dtype_name(dtype: Any) -> str:
+    """Name a dtype so that pandas parses the name back."""
+    name = str(dtype)
+    if name.startswith(("dictionary", "decimal")):
+        return "object"
+    # pandas reads "string[pyarrow]" as its own string dtype, not as Arrow's.
+    return "utf8[pyarrow]" if name == "string[pyarrow]" else name

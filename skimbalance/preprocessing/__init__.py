@@ -1,0 +1,5 @@
+"""Turning records into what a model can learn from."""
+
+from skimbalance.preprocessing._encoder import RecordEncoder
+
+__all__ = ["RecordEncoder"]
