@@ -1,0 +1,53 @@
+"""Measures of discrimination, calibration and clinical use, with intervals.
+
+Labels may be any two values, and unlabelled rows are left out. With ``pos_label``,
+scores and risks are those of that label. Without it the case is the rarer class, and
+scores are read as scikit-learn's classifiers give them, rising with the greater label.
+So ``decision_function(X)`` and ``predict_proba(X)[:, 1]`` are right for every coding.
+"""
+
+from skimbalance.metrics._bootstrap import bootstrap_interval
+from skimbalance.metrics._calibration import Calibration, calibration_summary
+from skimbalance.metrics._decisions import (
+    ScreeningSummary,
+    net_benefit,
+    screening_summary,
+)
+from skimbalance.metrics._delong import (
+    Interval,
+    PairedTest,
+    delong_test,
+    roc_auc_interval,
+)
+from skimbalance.metrics._fidelity import Fidelity, fidelity_summary
+from skimbalance.metrics._ranking import (
+    chance_average_precision,
+    sensitivity_at_accuracy,
+    tpr_at_fpr,
+)
+from skimbalance.metrics._scorers import (
+    make_case_scorer,
+    sensitivity_at_accuracy_scorer,
+    tpr_at_fpr_scorer,
+)
+
+__all__ = [
+    "Calibration",
+    "Fidelity",
+    "Interval",
+    "PairedTest",
+    "ScreeningSummary",
+    "bootstrap_interval",
+    "calibration_summary",
+    "chance_average_precision",
+    "delong_test",
+    "fidelity_summary",
+    "make_case_scorer",
+    "net_benefit",
+    "roc_auc_interval",
+    "screening_summary",
+    "sensitivity_at_accuracy",
+    "sensitivity_at_accuracy_scorer",
+    "tpr_at_fpr",
+    "tpr_at_fpr_scorer",
+]

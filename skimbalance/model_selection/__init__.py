@@ -1,0 +1,16 @@
+"""Cross-validation splitters for rare outcomes. Each works as ``cv=``.
+
+All keep unlabelled rows out of the test sets and, given ``groups``, keep each patient
+on one side of a split.
+"""
+
+from skimbalance.model_selection._control_only import ControlOnlySplit
+from skimbalance.model_selection._semi_supervised import SemiSupervisedSplit
+from skimbalance.model_selection._thinning import CaseControlSplit, CaseThinningSplit
+
+__all__ = [
+    "CaseControlSplit",
+    "CaseThinningSplit",
+    "ControlOnlySplit",
+    "SemiSupervisedSplit",
+]

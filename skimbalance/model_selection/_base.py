@@ -1,0 +1,66 @@
+"""What the splitters share."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, TypeAlias
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+from sklearn.model_selection import BaseCrossValidator
+
+from skimbalance._labels import Labels, read_labels
+from skimbalance._parameters import Rule, check_parameters
+
+Splits: TypeAlias = Iterator[tuple[np.ndarray, np.ndarray]]
+
+
+class Splitter(BaseCrossValidator):
+    """A splitter that knows cases from controls."""
+
+    __metadata_request__split: ClassVar[dict[str, bool]] = {"groups": True}
+    _rules: ClassVar[dict[str, Rule]] = {}
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Splits:
+        """Generate the row numbers of each training set and test set.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The records.
+        y : array-like of shape (n_samples,)
+            Two labels; -1, NaN or None marks an unlabelled row.
+        groups : array-like of shape (n_samples,), default=None
+            Each row's patient. None is on both sides of a split.
+
+        Yields
+        ------
+        train, test : ndarray of int
+            Positions of rows.
+        """
+        check_parameters(vars(self), self._rules)
+        pos_label = getattr(self, "pos_label", None)
+        labels = read_labels(y, count_rows(X), pos_label=pos_label)
+        yield from self._split(X, labels, groups)
+
+    def _split(self, X: Any, labels: Labels, groups: Any) -> Splits:
+        raise NotImplementedError
+
+
+def count_rows(X: Any) -> int:
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+def take_rows(X: Any, rows: np.ndarray) -> Any:
+    """Select rows by position, keeping the kind of table."""
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if isinstance(frame, nw.DataFrame):
+        return frame[rows].to_native()
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    return X.tocsr()[rows] if sparse.issparse(X) else np.asarray(X)[rows]
+
+
+def spell_labels(labels: Labels, rows: np.ndarray) -> np.ndarray:
+    """Return the labels of some labelled rows, in the dtype of the classes."""
+    case = labels.classes.tolist().index(labels.pos_label)
+    return labels.classes[np.where(labels.is_case[rows], case, 1 - case)]
