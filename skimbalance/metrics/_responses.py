@@ -6,6 +6,8 @@ import numpy as np
 from sklearn.base import is_classifier, is_outlier_detector
 from sklearn.pipeline import Pipeline
 
+from skimbalance._labels import Labels, read_labels, read_target
+
 
 def is_one_class(model: Any) -> bool:
     """Whether this is an outlier detector or density model, which scores normality."""
@@ -18,11 +20,18 @@ def gives_risks(model: Any) -> bool:
     return hasattr(model, "predict_proba") and not is_one_class(model)
 
 
-def learned_pos_label(model: Any) -> Any:
+def _learned_pos_label(model: Any) -> Any:
     """Return the label that a fitted model, or its last step, took for the case."""
     while isinstance(model, Pipeline):
         model = model[-1]
     return getattr(model, "pos_label_", None)
+
+
+def read_labels_for(model: Any, y: Any, n_rows: int | None = None) -> Labels:
+    """Read labels with the case that the model learned, or else the rarer class."""
+    learned = _learned_pos_label(model)
+    is_known = learned in read_target(y).classes.tolist()
+    return read_labels(y, n_rows, pos_label=learned if is_known else None)
 
 
 def case_risks(model: Any, X: Any, pos_label: Any) -> np.ndarray:
@@ -61,7 +70,7 @@ def case_flags(model: Any, X: Any, pos_label: Any) -> np.ndarray | None:
 def _case_column(model: Any, pos_label: Any) -> int:
     classes = np.asarray(model.classes_).tolist()
     # A detector that saw only controls has made up a label for the cases.
-    case = pos_label if pos_label in classes else learned_pos_label(model)
+    case = pos_label if pos_label in classes else _learned_pos_label(model)
     if len(classes) != 2 or case not in classes:
         raise ValueError(
             f"The model learned the classes {classes}, but needs two, with the cases' "

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from inspect import signature
 from typing import Any
 
-from skimbalance._labels import read_labels, read_target
+from skimbalance._labels import read_labels
 from skimbalance._parameters import check_parameters, one_of
 from skimbalance.metrics._ranking import RATE, sensitivity_at_accuracy, tpr_at_fpr
 from skimbalance.metrics._responses import (
     case_flags,
     case_risks,
     case_scores,
-    learned_pos_label,
+    read_labels_for,
 )
 
 _RESPONSES = {"score": case_scores, "risk": case_risks, "decision": case_flags}
@@ -29,10 +29,10 @@ class CaseScorer:
     metric_params: dict[str, Any]
 
     def __call__(self, estimator: Any, X: Any, y: Any) -> float:
-        pos_label, learned = self.pos_label, learned_pos_label(estimator)
-        if pos_label is None and learned in read_target(y).classes.tolist():
-            pos_label = learned
-        labels = read_labels(y, pos_label=pos_label)
+        if self.pos_label is None:
+            labels = read_labels_for(estimator, y)
+        else:
+            labels = read_labels(y, pos_label=self.pos_label)
         output = _RESPONSES[self.response](estimator, X, labels.pos_label)
         if output is None:
             raise TypeError(

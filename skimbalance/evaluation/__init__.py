@@ -1,0 +1,42 @@
+"""Compare any models on the same folds, and show the result in tables and figures.
+
+Each display follows scikit-learn's: a ``from_*`` method computes and draws it, on
+``ax`` if given, and ``plot`` draws it again.
+"""
+
+from skimbalance.evaluation._cohort import cohort_table
+from skimbalance.evaluation._compare import compare
+from skimbalance.evaluation._comparison import Comparison
+from skimbalance.evaluation._plot.curves import CaseCurveDisplay, FeatureCurveDisplay
+from skimbalance.evaluation._plot.discrimination import (
+    PrecisionRecallDisplay,
+    RiskDistributionDisplay,
+    RocCurveDisplay,
+)
+from skimbalance.evaluation._plot.fidelity import FidelityDisplay
+from skimbalance.evaluation._plot.forest import RankingDisplay, SubgroupDisplay
+from skimbalance.evaluation._plot.inspection import (
+    ExplanationDisplay,
+    LatentDisplay,
+    LossCurveDisplay,
+)
+from skimbalance.evaluation._plot.risks import CalibrationDisplay, DecisionCurveDisplay
+
+__all__ = [
+    "CalibrationDisplay",
+    "CaseCurveDisplay",
+    "Comparison",
+    "DecisionCurveDisplay",
+    "ExplanationDisplay",
+    "FeatureCurveDisplay",
+    "FidelityDisplay",
+    "LatentDisplay",
+    "LossCurveDisplay",
+    "PrecisionRecallDisplay",
+    "RankingDisplay",
+    "RiskDistributionDisplay",
+    "RocCurveDisplay",
+    "SubgroupDisplay",
+    "cohort_table",
+    "compare",
+]

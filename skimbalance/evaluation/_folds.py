@@ -1,0 +1,165 @@
+"""Training any kind of model on one split, and scoring the rows held out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.parallel import Parallel
+from tqdm.auto import tqdm
+
+from skimbalance._base import TableEstimator
+from skimbalance._labels import Labels
+from skimbalance._parameters import Seed
+from skimbalance.metrics._inputs import check_scores
+from skimbalance.metrics._responses import (
+    case_flags,
+    case_risks,
+    case_scores,
+    gives_risks,
+    is_one_class,
+)
+from skimbalance.model_selection import ControlOnlySplit, SemiSupervisedSplit
+from skimbalance.model_selection._base import spell_labels, take_rows
+
+_SEMI_SUPERVISED = "sklearn.semi_supervised"
+# These take only the labels 0 and 1, and the first -1 for an unlabelled row.
+_NEEDS_CODES = (_SEMI_SUPERVISED, "xgboost")
+# Tags alone don't tell which steps ignore y: SelectKBest's say that it needs none.
+_UNSUPERVISED = tuple(
+    f"sklearn.{module}"
+    for module in ("compose", "decomposition", "impute", "pipeline", "preprocessing")
+)
+
+
+class Predictions(NamedTuple):
+    """What a model said of some rows. A model that gives risks is ranked by them."""
+
+    scores: np.ndarray
+    flags: np.ndarray | None
+    are_risks: bool
+
+    def take(self, rows: np.ndarray) -> "Predictions":
+        flags = None if self.flags is None else self.flags[rows]
+        return Predictions(self.scores[rows], flags, self.are_risks)
+
+
+class Trained(NamedTuple):
+    """A fitted model, the label it knows the cases by, and the seconds it took."""
+
+    model: Any
+    pos_label: Any
+    fit_time: float
+
+    def predict(self, X: Any) -> Predictions:
+        are_risks = gives_risks(self.model)
+        respond = case_risks if are_risks else case_scores
+        scores = respond(self.model, X, self.pos_label)
+        check_scores(scores, "The model's output", is_risk=are_risks)
+        return Predictions(scores, case_flags(self.model, X, self.pos_label), are_risks)
+
+
+def make_splits(
+    cv: Any, X: Any, labels: Labels, y: Any, groups: Any, random_state: Seed
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Draw the splits once, so that every model gets the same."""
+    if not isinstance(cv, SemiSupervisedSplit | ControlOnlySplit):
+        cv = SemiSupervisedSplit(cv, random_state=random_state)
+    splits = [(train, test) for train, test in cv.split(X, y, groups) if len(test)]
+    n_cases = sum(labels.is_case[test].sum() for _, test in splits)
+    n_controls = sum(labels.is_control[test].sum() for _, test in splits)
+    if not (n_cases and n_controls):
+        raise ValueError(
+            f"The test sets of cv hold {n_cases} cases and {n_controls} controls. Use "
+            "a splitter that tests both, such as cv=5."
+        )
+    return splits
+
+
+def train(model: Any, X: Any, labels: Labels, rows: np.ndarray) -> Trained:
+    """Fit a clone on those of ``rows`` that it can learn from."""
+    model, pos_label, y = clone(model), labels.pos_label, None
+    if is_one_class(model):
+        rows = rows[labels.is_control[rows]]
+    elif not _uses_unlabelled(model):
+        rows = rows[labels.is_labelled[rows]]
+    if type(core(model)).__module__.startswith(_NEEDS_CODES):
+        pos_label, y = 1, np.where(labels.is_labelled, labels.is_case, -1)[rows]
+    elif not is_one_class(model):
+        y = _spell_with_gaps(labels, rows)
+    # The rarer class of one training set need not be the case.
+    unset = [
+        name
+        for name, value in model.get_params().items()
+        if name.split("__")[-1] == "pos_label" and value is None
+    ]
+    model.set_params(**dict.fromkeys(unset, pos_label))
+    X_train = take_rows(X, rows)
+    start = perf_counter()
+    model.fit(X_train, y)
+    return Trained(model, pos_label, perf_counter() - start)
+
+
+def pool(parts: Sequence[Predictions]) -> Predictions:
+    """Join the predictions of several splits."""
+    flags = [part.flags for part in parts if part.flags is not None]
+    return Predictions(
+        np.concatenate([part.scores for part in parts]),
+        np.concatenate(flags) if len(flags) == len(parts) else None,
+        all(part.are_risks for part in parts),
+    )
+
+
+def run(jobs: Iterable[Any], n_jobs: int | None, verbose: bool | str) -> Iterator[Any]:
+    """Run delayed calls through joblib, in order, with a progress bar."""
+    jobs = list(jobs)
+    results = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
+    disable = None if verbose == "auto" else not verbose
+    yield from tqdm(results, "Fitting", len(jobs), leave=False, disable=disable)
+
+
+def _spell_with_gaps(labels: Labels, rows: np.ndarray) -> np.ndarray:
+    y, is_labelled = spell_labels(labels, rows), labels.is_labelled[rows]
+    if is_labelled.all():
+        return y
+    return np.where(
+        is_labelled, y if y.dtype.kind in "biuf" else y.astype(object), np.nan
+    )
+
+
+def _is_search(model: Any) -> bool:
+    return hasattr(model, "cv") and hasattr(model, "estimator")
+
+
+def core(model: Any) -> Any:
+    """Return the model inside any pipelines and searches."""
+    if isinstance(model, Pipeline):
+        return core(model[-1])
+    return core(model.estimator) if _is_search(model) else model
+
+
+def _uses_unlabelled(model: Any) -> bool:
+    if isinstance(model, Pipeline):
+        steps = [step for _, step in model.steps[:-1]]
+        return _uses_unlabelled(model[-1]) and all(map(_passes_unlabelled, steps))
+    if isinstance(model, TableEstimator):
+        return True
+    if _is_search(model):
+        is_aware = isinstance(model.cv, SemiSupervisedSplit)
+        return is_aware and _uses_unlabelled(model.estimator)
+    return type(model).__module__.startswith(_SEMI_SUPERVISED)
+
+
+def _passes_unlabelled(step: Any) -> bool:
+    """A foreign step that reads y would take "unlabelled" for a third class."""
+    if step is None or isinstance(step, str | TableEstimator):
+        return True
+    inner = [value for value in step.get_params().values() if hasattr(value, "fit")]
+    return (
+        type(step).__module__.startswith(_UNSUPERVISED)
+        and not get_tags(step).target_tags.required
+        and all(map(_passes_unlabelled, inner))
+    )

@@ -1,0 +1,1 @@
+"""The displays. matplotlib is imported only when one is drawn."""
