@@ -90,13 +90,7 @@ def train(model: Any, X: Any, labels: Labels, rows: np.ndarray) -> Trained:
         pos_label, y = 1, np.where(labels.is_labelled, labels.is_case, -1)[rows]
     elif not is_one_class(model):
         y = _spell_with_gaps(labels, rows)
-    # The rarer class of one training set need not be the case.
-    unset = [
-        name
-        for name, value in model.get_params().items()
-        if name.split("__")[-1] == "pos_label" and value is None
-    ]
-    model.set_params(**dict.fromkeys(unset, pos_label))
+    _name_the_case(model, pos_label)
     X_train = take_rows(X, rows)
     start = perf_counter()
     model.fit(X_train, y)
@@ -119,6 +113,20 @@ def run(jobs: Iterable[Any], n_jobs: int | None, verbose: bool | str) -> Iterato
     results = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
     disable = None if verbose == "auto" else not verbose
     yield from tqdm(results, "Fitting", len(jobs), leave=False, disable=disable)
+
+
+def _name_the_case(model: Any, pos_label: Any) -> None:
+    """Fill in pos_label, as the rarer class of one training set need not be the case.
+
+    The members of an ensemble are left alone: they may be given recoded labels.
+    """
+    if getattr(model, "pos_label", "absent") is None:
+        model.set_params(pos_label=pos_label)
+    elif isinstance(model, Pipeline):
+        for _, step in model.steps:
+            _name_the_case(step, pos_label)
+    elif _is_search(model):
+        _name_the_case(model.estimator, pos_label)
 
 
 def _spell_with_gaps(labels: Labels, rows: np.ndarray) -> np.ndarray:

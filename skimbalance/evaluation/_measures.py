@@ -46,8 +46,11 @@ def measure_ranking(
     resampled = _summarize_ranking(*tallies, fpr=fpr)
 
     n_patients = _count_rarer(resamples, is_case)
+    # Near 1, the area's variance comes from the odd case that scores like a control,
+    # which a few cases often lack. Allow for one that is a quarter of the way down.
+    unseen = {"roc_auc": (0.25 / n_patients) ** 2}
     return {
-        name: Measure(float(estimate), values, n_patients, is_share=True)
+        name: Measure(float(estimate), values, n_patients, True, unseen.get(name, 0))
         for name, estimate, values in zip(
             RANKING_METRICS, estimates, resampled, strict=True
         )

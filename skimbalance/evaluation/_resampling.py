@@ -21,6 +21,7 @@ class Measure(NamedTuple):
     resampled: np.ndarray
     n_patients: Any
     is_share: bool
+    unseen_variance: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,8 @@ class Resamples:
         Percentiles would give 20 cases out of 20 the interval [1, 1]. So a share gets
         Wilson's interval, at the sample size that has the resampled variance.
         """
-        estimate, variance = measure.estimate, _variance(measure.resampled)
+        estimate = measure.estimate
+        variance = _variance(measure.resampled) + measure.unseen_variance
         reach = student.ppf((1 + self.confidence) / 2, _freedom(measure))
         if not measure.is_share:
             margin = reach * np.sqrt(variance)

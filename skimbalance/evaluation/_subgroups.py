@@ -80,6 +80,6 @@ def _name_gaps(levels: pd.Categorical) -> pd.Categorical:
 
 
 def _relabel(levels: pd.Categorical, rows: np.ndarray, name: str) -> pd.Categorical:
-    levels = levels.set_categories(levels.categories.union([name], sort=False))
-    levels[rows] = name
-    return levels.remove_unused_categories()
+    names = list(dict.fromkeys([*levels.categories, name]))
+    codes = np.where(rows, np.intp(names.index(name)), levels.codes)
+    return pd.Categorical.from_codes(codes, names).remove_unused_categories()

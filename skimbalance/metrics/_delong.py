@@ -3,9 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit, logit
 from scipy.stats import norm
 
-from skimbalance._parameters import SHARE, check_parameters
+from skimbalance._parameters import SHARE, check_parameters, one_of
 from skimbalance.metrics._inputs import read_scores
 
 
@@ -41,13 +42,17 @@ class PairedTest(NamedTuple):
 
 
 def roc_auc_interval(
-    y_true: Any, y_score: Any, *, confidence: float = 0.95, pos_label: Any = None
+    y_true: Any,
+    y_score: Any,
+    *,
+    confidence: float = 0.95,
+    method: str = "wald",
+    pos_label: Any = None,
 ) -> Interval:
     """Compute the area under the ROC curve, with DeLong's confidence interval.
 
     It takes O(n log n) time. Rows must be independent: for several rows per patient,
-    use :func:`bootstrap_interval` with ``groups``. With few cases and an area near 1,
-    the interval is too narrow.
+    use :func:`bootstrap_interval` with ``groups``.
 
     Parameters
     ----------
@@ -57,6 +62,9 @@ def roc_auc_interval(
         Scores that rise with ``pos_label``.
     confidence : float, default=0.95
         The interval's level.
+    method : {"wald", "logit"}, default="wald"
+        "wald" is the usual, symmetric interval. With a few dozen cases and an area
+        above 0.85 it is too narrow, and "logit", symmetric in log-odds, does better.
     pos_label : label, default=None
         By default the greater label, as in :func:`sklearn.metrics.roc_auc_score`.
 
@@ -76,9 +84,13 @@ def roc_auc_interval(
     >>> roc_auc_interval([0, 0, 0, 1, 0, 1, 1], [1, 2, 3, 4, 5, 6, 7])
     Interval(estimate=0.916..., low=0.685..., high=1.0)
     """
+    check_parameters({"method": method}, {"method": one_of("wald", "logit")})
     of_cases, of_controls = _placements(y_true, y_score, pos_label, "y_score")
     area = float(of_cases.mean())
     margin = _normal_quantile(confidence) * _standard_error(of_cases, of_controls)
+    if method == "logit" and margin > 0:
+        reach = margin / (area * (1 - area))
+        return Interval(area, *expit(logit(area) + np.array([-reach, reach])).tolist())
     return Interval(area, max(area - margin, 0.0), min(area + margin, 1.0))
 
 

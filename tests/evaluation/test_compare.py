@@ -13,6 +13,7 @@ from scipy import sparse
 from sklearn import metrics
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import VotingClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.mixture import GaussianMixture
@@ -77,6 +78,16 @@ class FirstColumn(ClassifierMixin, BaseEstimator):
 
     def predict(self, X):
         return self.classes_[(self.decision_function(X) > 0).astype(int)]
+
+
+class NamedBayes(GaussianNB):
+    def __init__(self, pos_label=None):
+        super().__init__()
+        self.pos_label = pos_label
+
+    def fit(self, X, y):
+        assert self.pos_label in (None, *y)
+        return super().fit(X, y)
 
 
 @pytest.fixture(scope="module")
@@ -202,6 +213,15 @@ def test_control_only_protocol_with_text_labels(cohort):
     assert "both cases and controls" in result.errors["dummy"]
 
 
+def test_the_case_label_reaches_a_pipeline_but_not_an_ensembles_members(cohort):
+    models = {
+        "pipeline": make_pipeline(StandardScaler(), FirstColumn()),
+        "vote": VotingClassifier([("member", NamedBayes())], voting="soft"),
+    }
+    result = compare(models, cohort[0], np.where(cohort[1], "diabetes", "healthy"))
+    assert (result.ranking["roc_auc"] > 0.8).all()
+
+
 def test_failures_are_reported_and_the_rest_kept(cohort):
     X, y = cohort[0].assign(sex=["f", "m"] * 200), cohort[1]
     models = {
@@ -251,6 +271,11 @@ def test_ways_to_give_subgroups(cohort):
         pd.testing.assert_frame_equal(other, first)
     many = compare(models, X, y, subgroups=[f"s{i % 20}" for i in range(400)]).subgroups
     assert many.drop_duplicates("level")["n_rows"].tolist() == [20] * 9 + [220]
+
+
+def test_an_empty_subgroup_column_is_one_level(cohort):
+    table = compare({"first": FirstColumn()}, *cohort, subgroups=[None] * 400).subgroups
+    assert set(table["level"]) == {"(missing)"}
 
 
 def test_parallel_runs_agree_show_progress_and_pickle(cohort, comparison, capsys):

@@ -41,10 +41,13 @@ def test_interval_and_test_match_the_quadratic_formula(cases, controls):
         assert result[3:] == pytest.approx((z, 2 * norm.sf(abs(z))), abs=1e-9)
 
 
-def test_intervals_cover_the_truth_with_twenty_cases():
+@pytest.mark.parametrize(("method", "shift"), [("wald", 1.2), ("logit", 1.7)])
+def test_intervals_cover_the_truth_with_twenty_cases(method, shift):
     rng, y = np.random.default_rng(0), np.arange(1000) < 20
-    truth = norm.cdf(1.2 / np.sqrt(2))
-    intervals = [roc_auc_interval(y, rng.normal(1.2 * y)) for _ in range(500)]
+    truth = norm.cdf(shift / np.sqrt(2))
+    intervals = [
+        roc_auc_interval(y, rng.normal(shift * y), method=method) for _ in range(500)
+    ]
     assert np.mean([low <= truth <= high for _, low, high in intervals]) >= 0.88
 
 

@@ -139,11 +139,18 @@ def legend_height(n_entries: int) -> float:
 
 def shared_bins(samples: Iterable[np.ndarray], n_bins: int) -> np.ndarray:
     """Return edges over the bulk of each sample, which an outlier can't squash."""
-    bulks = [np.quantile(sample, [0.005, 0.995]) for sample in samples if len(sample)]
+    bulks = [_bulk(sample) for sample in samples if len(sample)]
     low, high = np.min(bulks), np.max(bulks)
     if high - low <= 1e-9 * max(abs(high), 1e-9):
         low, high = low - 0.5, high + 0.5
     return np.linspace(low, high, n_bins + 1)
+
+
+def _bulk(sample: np.ndarray) -> np.ndarray:
+    low, lower, upper, high = np.quantile(sample, [0.005, 0.25, 0.75, 0.995])
+    # Among twenty cases, one outlier is far more than the 0.5% that is trimmed.
+    reach = 4 * (upper - lower) or np.inf
+    return np.clip([low, high], lower - reach, upper + reach)
 
 
 def bin_shares(values: np.ndarray, edges: np.ndarray) -> np.ndarray:

@@ -53,6 +53,8 @@ class _CurveDisplay(Display):
             ax.fill_between(sizes, own["low"], own["high"], **band)
         entries["Chance"] = ax.axhline(self.chance, **GUIDE)
         ticks = self.table[self._size_column].unique()
+        ax.update_datalim([(ticks[0], self.chance)])
+        ax.autoscale_view()
         ax.set_xscale("log")
         if len(ticks) <= 12:
             ax.set_xticks(ticks)
