@@ -7,21 +7,25 @@ if TYPE_CHECKING:
     from skimbalance.anomaly import ConditionalFlowDetector
     from skimbalance.ensemble import SplitBalEnsemble
     from skimbalance.impute import StratifiedMedianImputer
+    from skimbalance.screening import RareOutcomeClassifier
 
 __version__ = "0.1.0"
 
 __all__ = [
     "ConditionalFlowDetector",
+    "RareOutcomeClassifier",
     "SplitBalEnsemble",
     "StratifiedMedianImputer",
 ]
 
 _HOMES = {
     "ConditionalFlowDetector": "anomaly",
+    "RareOutcomeClassifier": "screening",
     "SplitBalEnsemble": "ensemble",
     "StratifiedMedianImputer": "impute",
 }
-_MODULES = {*_HOMES.values(), "datasets", "exceptions", "preprocessing"}
+_MODULES = {*_HOMES.values(), "datasets", "evaluation", "exceptions", "metrics"}
+_MODULES |= {"model_selection", "preprocessing"}
 
 
 def __getattr__(name: str) -> Any:

@@ -32,6 +32,10 @@ class Labels(NamedTuple):
     def is_labelled(self) -> np.ndarray:
         return self.is_case | self.is_control
 
+    @property
+    def case_rate(self) -> float:
+        return float(self.is_case.sum() / self.is_labelled.sum())
+
 
 def read_target(y: Any, n_rows: int | None = None) -> Target:
     """Read a target of any kind.

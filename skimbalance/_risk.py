@@ -10,13 +10,14 @@ from sklearn.utils import Tags
 
 from skimbalance._base import TableEstimator
 from skimbalance._labels import Labels, read_labels, warn_if_few_cases
-from skimbalance._table import map_batches
+from skimbalance._table import Table, map_batches, sample_rows, unique_names
 
 # A weak prior on the log-odds per standard deviation of the score. It keeps the slope
 # finite when three cases are perfectly separated, and fades as cases accumulate.
 _PRIOR_SLOPE, _PRIOR_SLOPE_SD = 1.0, 2.0
 # Held-out scores can point the wrong way by chance; the ranking must not flip.
 _MIN_SLOPE = 0.01
+_CALIBRATION_ROWS = 5000
 
 
 def fit_sigmoid(scores: np.ndarray, is_case: np.ndarray) -> tuple[float, float]:
@@ -47,12 +48,21 @@ def cut_at_fpr(control_scores: np.ndarray, fpr: float) -> float:
     return float(cut + 1e-9 * max(abs(cut), 1))
 
 
-def deal_folds(labels: Labels, n_folds: int, rng: np.random.Generator) -> np.ndarray:
-    """Give each labelled row a fold, class by class; unlabelled rows get -1."""
-    folds = np.full(len(labels.is_case), -1)
-    for mask in (labels.is_case, labels.is_control):
+def deal_folds(
+    is_case: np.ndarray, is_control: np.ndarray, n_folds: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Deal each class into folds, fewer if it is that small; other rows get -1."""
+    folds = np.full(len(is_case), -1)
+    n_folds = min(n_folds, is_case.sum(), is_control.sum())
+    for mask in (is_case, is_control):
         folds[mask] = rng.permutation(mask.sum()) % n_folds
     return folds
+
+
+def rescale_contributions(parts: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Stretch each row to a new total, to carry shares through an increasing curve."""
+    sums = parts.sum(axis=1)
+    return parts * np.divide(totals, sums, np.ones(len(sums)), where=sums != 0)[:, None]
 
 
 class Screener(ClassifierMixin, TableEstimator):
@@ -73,6 +83,12 @@ class Screener(ClassifierMixin, TableEstimator):
             warn_if_few_cases(labels.pos_label, labels.is_case.sum())
         self.classes_, self.pos_label_ = labels.classes, labels.pos_label
         return labels
+
+    def _explanation(
+        self, table: Table, contributions: np.ndarray, baseline: float
+    ) -> Any:
+        columns = [*contributions.T, np.full(len(table), baseline)]
+        return table.assemble_numbers(columns, unique_names([*table.names, "baseline"]))
 
     @property
     def _case_sign(self) -> int:
@@ -127,10 +143,21 @@ class RiskClassifier(Screener):
     implement ``_case_score``, and end their ``fit`` with ``_calibrate``.
     """
 
-    def _calibrate(self, held_out_scores: np.ndarray, is_case: np.ndarray) -> None:
-        """Set risks and threshold from rows that their scorer did not train on."""
+    def _calibration_rows(self, labels: Labels, rng: np.random.Generator) -> np.ndarray:
+        """Choose enough labelled rows to settle the risks and the threshold."""
+        n_controls = max(
+            _CALIBRATION_ROWS, 10 * labels.is_case.sum(), 50 / (self.target_fpr or 1)
+        )
+        controls = sample_rows(np.flatnonzero(labels.is_control), int(n_controls), rng)
+        return np.union1d(controls, np.flatnonzero(labels.is_case))
+
+    def _calibrate(
+        self, held_out_scores: np.ndarray, rows: np.ndarray, labels: Labels
+    ) -> None:
+        """Set risks and threshold from ``rows``, scored by models that never saw them."""
+        is_case = labels.is_case[rows]
         slope, intercept = fit_sigmoid(held_out_scores, is_case)
-        self.prevalence_ = float(self.prevalence or is_case.mean())
+        self.prevalence_ = float(self.prevalence or labels.case_rate)
         intercept += float(logit(self.prevalence_) - logit(is_case.mean()))
         self.calibration_ = np.array([slope, intercept])
         self._set_threshold(held_out_scores[~is_case])

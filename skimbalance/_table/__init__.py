@@ -7,14 +7,17 @@ scaled matrix, and the tables' own methods write values back in the user's dtype
 """
 
 from skimbalance._table._base import Table
-from skimbalance._table._batches import batches, map_batches, sample_rows
+from skimbalance._table._batches import map_batches, row_slices, sample_rows
 from skimbalance._table._cells import Level, is_gap
 from skimbalance._table._encoding import (
     Encoding,
+    column_scales,
+    column_weights,
     decode,
     encode,
     encoded_names,
     learn_encoding,
+    soft_clip,
     sum_by_column,
 )
 from skimbalance._table._open import empty_table, open_table
@@ -33,7 +36,8 @@ __all__ = [
     "Level",
     "Schema",
     "Table",
-    "batches",
+    "column_scales",
+    "column_weights",
     "decode",
     "empty_table",
     "encode",
@@ -46,7 +50,9 @@ __all__ = [
     "numeric_columns",
     "open_table",
     "read_values",
+    "row_slices",
     "sample_rows",
+    "soft_clip",
     "sum_by_column",
     "unique_names",
     "write_columns",

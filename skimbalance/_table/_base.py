@@ -35,6 +35,10 @@ class Table(ABC):
         return False
 
     @abstractmethod
+    def is_wide_integer(self, position: int) -> bool:
+        """Whether the dtype has whole numbers that a float cannot hold exactly."""
+
+    @abstractmethod
     def numbers(self, positions: Sequence[int]) -> np.ndarray:
         """Return columns of a number dtype as a matrix, without copying if possible."""
 
@@ -58,6 +62,20 @@ class Table(ABC):
 
     @abstractmethod
     def layout(self) -> Layout: ...
+
+    def assemble_numbers(
+        self, columns: Sequence[np.ndarray], names: Sequence[str]
+    ) -> Any:
+        """Make a table of this kind that holds floats alone."""
+        return self.assemble(columns, names)
+
+    def complete(
+        self, position: int, cells: np.ndarray, levels: Sequence[Any] | None
+    ) -> Any:
+        """Rebuild a column from its own values, after their gaps were filled."""
+        if self.is_wide_integer(position) and np.abs(cells).max() >= 2**53:
+            return self.column(position)  # Floats would round it: it is an identifier.
+        return self.cast(position, cells, levels)
 
     def factorize(self, position: int) -> tuple[np.ndarray, list[Level | None]]:
         """Return each row's code and what the codes stand for; the last is a gap."""

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+#: Small enough to stay in the CPU's cache.
 BATCH_CELLS = 2**18
 _MIN_BATCH_ROWS = 1024
 
 
-def batches(values: np.ndarray) -> Iterator[slice]:
-    """Cut the rows into slices that are small enough to stay in the CPU's cache."""
-    step = max(_MIN_BATCH_ROWS, BATCH_CELLS // max(values.shape[1], 32))
-    return (slice(start, start + step) for start in range(0, len(values), step))
+def row_slices(n_rows: int, step: int) -> Iterator[slice]:
+    return (slice(start, start + step) for start in range(0, n_rows, step))
 
 
 def map_batches(
@@ -22,7 +21,8 @@ def map_batches(
     """Apply a row-wise function to all of ``values``, or to the given row numbers."""
     n_rows = len(values if rows is None else rows)
     result = np.empty(0)
-    for batch in batches(np.broadcast_to(0, (n_rows, values.shape[1]))):
+    step = max(_MIN_BATCH_ROWS, BATCH_CELLS // max(values.shape[1], 32))
+    for batch in row_slices(n_rows, step):
         part = function(values[batch if rows is None else rows[batch]])
         if batch.start == 0:
             result = np.empty((n_rows, *part.shape[1:]), part.dtype)

@@ -9,10 +9,12 @@ from scipy import sparse
 from skimbalance._table._batches import sample_rows
 from skimbalance._table._schema import Schema
 
-MAX_WIDTH = 10_000
+MAX_WIDTH = 5000
 # Centres and scales are settled long before this many rows or cells.
 _MAX_ROWS, _MAX_CELLS = 50_000, 4_000_000
-# Far beyond any real record, and still safe to square and sum in float32.
+_ROWS_FOR_SHAPE = 2000
+# Far beyond any real record, and still safe to square and sum.
+_MAX_VALUE = 1e38
 _MAX_STANDARD_SCORE = 1e6
 # Where a skewed column turns from linear to logarithmic, in mean distances from its
 # lower end. The first is in effect a straight line.
@@ -24,7 +26,8 @@ class Encoding(TypedDict):
 
     ``source`` gives each one's input column. A number is ``(x - center) / scale``,
     where ``x`` is first bent to ``asinh((x - floor) / knee)`` if its ``knee`` is not
-    0. A level is 1 for the codes from ``first_code`` to ``last_code``.
+    0. A level is 1 for the codes from ``first_code`` to ``last_code``. ``skew``
+    is each column's skewness before bending, under power scaling.
     """
 
     source: np.ndarray
@@ -36,6 +39,7 @@ class Encoding(TypedDict):
     center: np.ndarray
     scale: np.ndarray
     is_flag: np.ndarray
+    skew: np.ndarray
 
 
 def learn_encoding(
@@ -50,13 +54,14 @@ def learn_encoding(
 ) -> Encoding:
     """Learn an encoding of some ``columns`` from some ``rows``; by default, of all.
 
-    Flags (levels, gap indicators and two-valued numbers) are centred but not scaled
+    Flags (levels, gap indicators and 0/1 numbers) are centred but not scaled
     up, or an uncommon one would count as an extreme value. Their gaps are filled with
     their rate, so that a gap is never unusual in itself.
     """
     rows = np.arange(len(values)) if rows is None else rows
     limit = min(_MAX_ROWS, _MAX_CELLS // values.shape[1])
     sample = values[sample_rows(rows, limit, np.random.default_rng(0))].astype(float)
+    sample.clip(-_MAX_VALUE, _MAX_VALUE, out=sample)
     columns = range(values.shape[1]) if columns is None else columns
     numbers = [j for j in columns if j not in schema["levels"]]
     levels = [
@@ -87,19 +92,16 @@ def learn_encoding(
         center=np.zeros(width),
         scale=np.ones(width),
         is_flag=np.ones(width, bool),
+        skew=np.zeros(width),
     )
-    low, high = schema["low"][numbers], schema["high"][numbers]
-    is_flag = ~np.any((sample[:, numbers] > low) & (sample[:, numbers] < high), axis=0)
+    is_flag = np.all((sample == 0) | (sample == 1) | np.isnan(sample), axis=0)[numbers]
     encoding["is_flag"][: len(numbers)] = is_flag
     if scaling == "power":
-        encoding["floor"], knee = _learn_bends(
-            sample[:: 1 + len(sample) // 2000, numbers]
-        )
+        unbent = _expand(sample[:: 1 + len(sample) // _ROWS_FOR_SHAPE], encoding)
+        encoding["skew"] = _skewness(unbent)
+        encoding["floor"], knee = _learn_bends(unbent[:, : len(numbers)])
         encoding["knee"] = np.where(is_flag, 0, knee)
     _learn_scales(encoding, _expand(sample, encoding), scaling)
-    if scaling is not None:
-        span = np.where(high > low, high - low, 1)
-        encoding["scale"][np.flatnonzero(is_flag)] *= span[is_flag]
     return encoding
 
 
@@ -118,18 +120,20 @@ def _moments(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, np.where(is_known, matrix - mean, 0)
 
 
+def _skewness(matrix: np.ndarray) -> np.ndarray:
+    _, deviation = _moments(matrix)
+    square, n_known = deviation * deviation, np.sum(~np.isnan(matrix), axis=0)
+    cube = np.sum(square * deviation, axis=0)
+    return np.sqrt(n_known) * cube / (square.sum(axis=0) ** 1.5 + 1e-30)
+
+
 def _learn_bends(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Choose for each column the knee that leaves it least skewed."""
     floor = np.nan_to_num(np.fmin.reduce(numbers, axis=0, initial=np.inf), posinf=0)
     height, _ = _moments(numbers - floor)
-    height = np.where(height > 0, height, 1)
-    skews = []
-    for knee in _KNEES:
-        _, deviation = _moments(np.arcsinh((numbers - floor) / (knee * height)))
-        square = deviation * deviation
-        cube = np.sum(square * deviation, axis=0)
-        skews.append(np.abs(cube) / (square.sum(axis=0) ** 1.5 + 1e-300))
-    best = np.argmin(skews, axis=0)
+    height = np.where(height > 1e-100, height, 1)
+    bent = (np.arcsinh((numbers - floor) / (knee * height)) for knee in _KNEES)
+    best = np.argmin([np.abs(_skewness(candidate)) for candidate in bent], axis=0)
     return floor, np.where(best > 0, _KNEES[best] * height, 0)
 
 
@@ -168,6 +172,7 @@ def _parts(encoding: Encoding) -> tuple[slice, slice, slice]:
 def _expand(values: np.ndarray, encoding: Encoding) -> np.ndarray:
     _, levels, indicators = _parts(encoding)
     matrix = values[:, encoding["source"]].astype(float, copy=False)
+    matrix.clip(-_MAX_VALUE, _MAX_VALUE, out=matrix)
     if len(bent := np.flatnonzero(encoding["knee"])):
         height = matrix[:, bent] - encoding["floor"][bent]
         matrix[:, bent] = np.arcsinh(height / encoding["knee"][bent])
@@ -238,3 +243,26 @@ def sum_by_column(matrix: np.ndarray, source: np.ndarray, n_columns: int) -> np.
     """Add up the last axis, which has encoded columns, by their input column."""
     entries = np.ones(len(source)), (np.arange(len(source)), source)
     return matrix @ sparse.csr_array(entries, shape=(len(source), n_columns))
+
+
+def soft_clip(matrix: np.ndarray, size: float) -> np.ndarray:
+    """Leave small values alone, and let those beyond ``size`` grow logarithmically."""
+    return size * np.arcsinh(matrix / size)
+
+
+def column_scales(encoding: Encoding) -> np.ndarray:
+    """Return the prior size of each encoded column's slope, in a linear model."""
+    return _by_kind(encoding, number=1.0, flag=2.0, indicator=1.3)
+
+
+def column_weights(encoding: Encoding) -> np.ndarray:
+    """Return how often a tree should try each encoded column."""
+    return _by_kind(encoding, number=1.0, flag=0.7, indicator=0.3)
+
+
+def _by_kind(
+    encoding: Encoding, number: float, flag: float, indicator: float
+) -> np.ndarray:
+    result = np.where(encoding["is_flag"], flag, number)
+    result[_parts(encoding)[2]] = indicator
+    return result

@@ -28,6 +28,9 @@ class FrameTable(Table):
     def is_category(self, position: int) -> bool:
         return self.dtypes[position] in (nw.Categorical, nw.Enum)
 
+    def is_wide_integer(self, position: int) -> bool:
+        return isinstance(self.dtypes[position], nw.Int64 | nw.UInt64 | nw.Int128)
+
     def numbers(self, positions: Sequence[int]) -> np.ndarray:
         return self.frame[:, list(positions)].to_numpy()
 

@@ -19,6 +19,9 @@ class ArrayTable(Table):
         self.names = [f"x{position}" for position in range(array.shape[1])]
         self.has_number_dtype = np.full(array.shape[1], array.dtype.kind in "biuf")
 
+    def is_wide_integer(self, position: int) -> bool:
+        return self.native.dtype in (np.int64, np.uint64)
+
     def numbers(self, positions: Sequence[int]) -> np.ndarray:
         is_all = len(positions) == len(self.names)
         return self.native if is_all else self.native[:, positions]
@@ -42,6 +45,11 @@ class ArrayTable(Table):
     def assemble(self, columns: Sequence[Any], names: Sequence[str]) -> np.ndarray:
         is_text = self.native.dtype.kind not in "biuf"
         return np.array(columns, dtype=object if is_text else None).T
+
+    def assemble_numbers(
+        self, columns: Sequence[np.ndarray], names: Sequence[str]
+    ) -> np.ndarray:
+        return np.array(columns).T
 
     def append(self, rows: np.ndarray) -> np.ndarray:
         return np.concatenate([self.native, rows])

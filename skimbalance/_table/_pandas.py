@@ -34,10 +34,13 @@ class PandasTable(FrameTable):
         return block.to_numpy(float, na_value=np.nan)
 
     def column(self, position: int) -> Any:
+        return self._array(position).copy()
+
+    def _array(self, position: int) -> Any:
         return self.native[self.native.columns[position]].array
 
     def _factorize(self, position: int) -> tuple[np.ndarray, Sequence[Any]]:
-        array = self.column(position)
+        array = self._array(position)
         if isinstance(array, pd.Categorical):
             return array.codes, array.categories.tolist()
         codes, cells = array.factorize()

@@ -14,8 +14,6 @@ from skimbalance._table._cells import Level, holds_numbers, is_number, to_number
 from skimbalance.exceptions import DataWarning
 
 MAX_LEVELS = 100_000
-#: Squares and sums of anything smaller stay finite, and it fits in a float32.
-MAX_MAGNITUDE = 1e38
 _MIN_IDENTIFIER_ROWS = 20
 _MIN_BATCH_FOR_RANGE_CHECK = 5
 
@@ -65,6 +63,10 @@ def read_values(table: Table, schema: Schema) -> np.ndarray:
     for position in remaining:
         codes, cells = table.factorize(position)
         levels, name = schema["levels"].get(position), schema["names"][position]
+        if np.isnan(schema["low"][position]) and not all(
+            map(is_number, filter(None, cells))
+        ):
+            levels = []  # Empty in training, so its kind was a guess.
         values[:, position] = _cell_values(codes, cells, levels, name)
     _checked_range(values, schema["names"])
     _warn_if_out_of_range(values, schema)
@@ -202,12 +204,11 @@ def _checked_range(
     values: np.ndarray, names: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     low, high = (f.reduce(values, axis=0).astype(float) for f in (np.fmin, np.fmax))
-    for extreme in (low, high):
-        for j in np.flatnonzero(np.abs(extreme) > MAX_MAGNITUDE):
-            raise ValueError(
-                f"Column {names[j]!r} holds {extreme[j]}, but values must be finite "
-                f"and within ±{MAX_MAGNITUDE}. Replace it, with NaN if it is unknown."
-            )
+    for j in np.flatnonzero(np.isinf(low) | np.isinf(high)):
+        raise ValueError(
+            f"Column {names[j]!r} holds inf, but values must be finite. Replace it, "
+            "with NaN if it is unknown."
+        )
     return low, high
 
 
@@ -221,7 +222,7 @@ def _warn_if_out_of_range(values: np.ndarray, schema: Schema) -> None:
     for j in np.flatnonzero(is_odd)[:5]:
         _warn(
             f"Most values of column {schema['names'][j]!r}, such as "
-            f"{np.nanmedian(some[:, j]):g}, lie outside its training range of "
+            f"{np.nanquantile(some[:, j], 0.5, method='lower'):g}, lie outside its training range of "
             f"{schema['low'][j]:g} to {schema['high'][j]:g}. Check its units."
         )
 

@@ -1,0 +1,75 @@
+"""The direction of disease: a logistic model that a handful of cases can fit.
+
+Each standardised column has a slope, and each number also a slope in either tail.
+Every coefficient is shrunk hard, and less so where the cases visibly differ from the
+controls.
+"""
+
+from typing import TypedDict
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from skimbalance._table import soft_clip
+
+_CLIP, _TAIL_START, _TAIL_SCALE = 5.0, 0.75, 1.5
+_INVERSE_PENALTY = 0.07
+# With few cases their own variance is unreliable, so borrow that of ten controls.
+_BORROWED_ROWS = 10
+
+
+class Additive(TypedDict):
+    """Slopes of shape (3, n_columns): throughout, in the upper tail, in the lower."""
+
+    slopes: np.ndarray
+    intercept: float
+
+
+def fit_additive(
+    matrix: np.ndarray, is_case: np.ndarray, scales: np.ndarray, has_tails: np.ndarray
+) -> tuple[Additive, np.ndarray]:
+    """Return the model, and each column's relevance, from 0.2 to 1.
+
+    ``scales`` are the prior sizes of the columns' slopes.
+    """
+    prior = np.array([scales, _TAIL_SCALE * has_tails, _TAIL_SCALE * has_tails])
+    is_used = prior > 0
+    basis = np.hstack(
+        [term[:, used] for term, used in zip(_terms(matrix), is_used, strict=True)]
+    )
+    relevance = np.zeros(prior.shape)
+    relevance[is_used] = _relevance(basis[is_case], basis[~is_case])
+    prior *= np.sqrt(relevance)
+    basis *= prior[is_used]
+    model = LogisticRegression(C=_INVERSE_PENALTY, max_iter=1000).fit(basis, is_case)
+    prior[is_used] *= model.coef_[0]
+    return Additive(slopes=prior, intercept=float(model.intercept_[0])), relevance.max(
+        axis=0
+    )
+
+
+def additive_contributions(matrix: np.ndarray, model: Additive) -> np.ndarray:
+    """Return each column's share of the log-odds, leaving out the intercept."""
+    line, upper, lower = _terms(matrix)
+    slopes = model["slopes"]
+    return line * slopes[0] + upper * slopes[1] + lower * slopes[2]
+
+
+def additive_score(matrix: np.ndarray, model: Additive) -> np.ndarray:
+    pairs = zip(_terms(matrix), model["slopes"], strict=True)
+    return (
+        np.sum([term @ slopes for term, slopes in pairs], axis=0) + model["intercept"]
+    )
+
+
+def _terms(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    line = soft_clip(matrix.astype(float, copy=False), _CLIP)
+    return line, np.maximum(line - _TAIL_START, 0), np.maximum(-_TAIL_START - line, 0)
+
+
+def _relevance(cases: np.ndarray, controls: np.ndarray) -> np.ndarray:
+    n_cases, spread = len(cases), controls.var(axis=0)
+    pooled = n_cases * cases.var(axis=0) + _BORROWED_ROWS * spread
+    variance = np.maximum(pooled / (n_cases + _BORROWED_ROWS), spread / 2) + 1e-4
+    z_squared = n_cases * (cases.mean(axis=0) - controls.mean(axis=0)) ** 2 / variance
+    return (z_squared + 4) / (z_squared + 20)

@@ -1,0 +1,6 @@
+"""Detectors that learn what is normal from the controls alone."""
+
+from skimbalance.anomaly._conditional_flow import ConditionalFlowDetector
+from skimbalance.anomaly._outlier import OutlierClassifier
+
+__all__ = ["ConditionalFlowDetector", "OutlierClassifier"]

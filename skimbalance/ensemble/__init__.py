@@ -1,0 +1,5 @@
+"""Ensembles of models that each see balanced classes."""
+
+from skimbalance.ensemble._splitbal import SplitBalEnsemble
+
+__all__ = ["SplitBalEnsemble"]

@@ -1,0 +1,326 @@
+"""SplitBal: one member for each balanced slice of the majority class."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import MetaEstimatorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from skimbalance._base import fit_method
+from skimbalance._labels import Labels
+from skimbalance._parameters import (
+    BOOLEAN,
+    Rule,
+    Seed,
+    make_rng,
+    one_of,
+    optional,
+    whole,
+)
+from skimbalance._risk import RiskClassifier, deal_folds
+from skimbalance._table import (
+    column_weights,
+    encode,
+    learn_encoding,
+    map_batches,
+    row_slices,
+    sum_by_column,
+)
+from skimbalance._trees import tree_matrix
+from skimbalance.ensemble._bins import Draw, draw_members
+from skimbalance.ensemble._combine import RULES, combine, steady_score
+from skimbalance.ensemble._members import (
+    Committee,
+    cast_votes,
+    count_members,
+    fit_committee,
+    mean_distances,
+)
+
+_MIN_TREES = 400
+# An average of random bins is settled by this many members, so calibration fits no more.
+_ENOUGH_MEMBERS = 25
+_MAX_VOTES_AT_ONCE = 2**22
+
+
+class SplitBalEnsemble(MetaEstimatorMixin, RiskClassifier):
+    """Split the majority into minority-sized bins, and train a member on each.
+
+    The method comes from "A novel ensemble method for classifying imbalanced data",
+    and was used for screening in "The effect of data balancing approaches on the
+    prediction of metabolic syndrome using non-invasive parameters based on random
+    forest". Unlike under-sampling, it uses every majority row.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        Each bin gets a copy, with all minority rows, as a standardised numeric matrix
+        and labels of 0 and 1. None grows one randomised tree per bin, on two thirds of
+        the minority, which is far faster and lets calibration use the other third.
+    n_estimators : int, default=None
+        The number of members. None gives a given ``estimator`` one split, and the
+        default trees as many whole splits as reach 400. With fewer members than bins,
+        some majority rows go unused.
+    split : {"random", "kmeans"}, default="random"
+        Shuffle the majority into bins, or cluster it (ClusterBal).
+    combine : str, default="mean"
+        How to combine the members' probabilities: "mean", "max", "min", "product" or
+        "vote". With the suffix "_distance", each term is divided by one plus the mean
+        distance to that member's rows of that class; **those rules keep the encoded
+        training rows in the model**.
+    calibrate : bool, default=True
+        Turn the combined vote into a risk. False gives the paper's plain vote, which
+        overstates risks and flags at one half.
+    target_fpr : float, default=None
+        The share of unseen controls to flag. None flags risks at or above the
+        prevalence.
+    prevalence : float, default=None
+        The rate of cases where the model will be used, if not that in training.
+    pos_label : int, str or bool, default=None
+        The label of the cases. None takes the rarer class.
+    categorical_features : "auto" or list of str or int, default="auto"
+        Columns to treat as categories besides text, boolean and category columns.
+    n_jobs : int, default=None
+        The number of members fitted at once, through joblib.
+    random_state : int, RandomState or None, default=None
+        Seeds the bins and the members.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+        The labels, sorted.
+    pos_label_ : int, str or bool
+        The label of the cases.
+    n_estimators_ : int
+        The number of members.
+    prevalence_ : float
+        The rate of cases that the risks assume.
+    threshold_ : float
+        The log-odds from which a row is flagged.
+
+    Examples
+    --------
+    >>> from skimbalance import SplitBalEnsemble
+    >>> from skimbalance.datasets import load_thyroid
+    >>> X, y = load_thyroid(return_X_y=True)
+    >>> model = SplitBalEnsemble(random_state=0).fit(X, y)
+    >>> model.n_estimators_
+    400
+    >>> X.columns[model.feature_importances_.argmax()]
+    'fti'
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "estimator": optional(
+            Rule(
+                lambda v: (
+                    hasattr(v, "predict_proba") or hasattr(v, "decision_function")
+                ),
+                "a classifier with predict_proba or decision_function",
+            )
+        ),
+        "n_estimators": optional(whole(1)),
+        "split": one_of("random", "kmeans"),
+        "combine": one_of(*RULES),
+        "calibrate": BOOLEAN,
+    }
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        n_estimators: int | None = None,
+        split: str = "random",
+        combine: str = "mean",
+        calibrate: bool = True,
+        target_fpr: float | None = None,
+        prevalence: float | None = None,
+        pos_label: Any = None,
+        categorical_features: Any = "auto",
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.split = split
+        self.combine = combine
+        self.calibrate = calibrate
+        self.target_fpr = target_fpr
+        self.prevalence = prevalence
+        self.pos_label = pos_label
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @fit_method
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train the members, and calibrate their combined vote.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The training records.
+        y : array-like of shape (n_samples,)
+            Any two labels. Unlabelled rows (-1, NaN or None) are passed over.
+
+        Returns
+        -------
+        self : SplitBalEnsemble
+            The fitted ensemble.
+        """
+        if self.prevalence and not self.calibrate:
+            raise ValueError("prevalence adjusts risks, so it needs calibrate=True.")
+        rng = make_rng(self.random_state)
+        _, values = self._learn_table(X)
+        labels = self._learn_labels(y, len(values))
+        self.encoding_ = learn_encoding(values, self.schema_, add_indicator=True)
+        matrix = map_batches(self._encode, values)
+
+        draws = self._draw(
+            matrix, labels.is_case, labels.is_control, self.n_estimators, rng
+        )
+        self.committee_, self.encoded_importances_ = self._fit_members(matrix, draws)
+        self.n_estimators_ = len(draws)
+
+        if self.calibrate:
+            self._calibrate(*self._held_out_scores(matrix, labels, draws, rng), labels)
+            return self
+        self.calibration_, self.prevalence_, self.threshold_ = (
+            np.array([1.0, 0.0]),
+            0.5,
+            0.0,
+        )
+        if self.target_fpr:
+            scores, rows = self._held_out_scores(matrix, labels, draws, rng)
+            self._set_threshold(scores[labels.is_control[rows]])
+        return self
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The fitted copies of ``estimator``; empty for the default trees."""
+        check_is_fitted(self)
+        return self.committee_["estimators"]
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each input column's share of the members' importances or coefficients."""
+        check_is_fitted(self)
+        if self.encoded_importances_ is None:
+            raise AttributeError(
+                f"{self.estimator!r} has no importance for each column."
+            )
+        source = self.encoding_["source"]
+        totals = sum_by_column(self.encoded_importances_, source, self.n_features_in_)
+        return totals / (totals.sum() or 1)
+
+    def _encode(self, values: np.ndarray) -> np.ndarray:
+        return tree_matrix(encode(values, self.encoding_))
+
+    def _draw(
+        self,
+        matrix: np.ndarray,
+        is_case: np.ndarray,
+        is_control: np.ndarray,
+        n_members: int | None,
+        rng: np.random.Generator,
+    ) -> list[Draw]:
+        has_trees = self.estimator is None
+        return draw_members(
+            matrix,
+            np.flatnonzero(is_case),
+            np.flatnonzero(is_control),
+            split=self.split,
+            leave_out=has_trees,
+            n_members=n_members,
+            at_least=_MIN_TREES if has_trees else 1,
+            rng=rng,
+        )
+
+    def _fit_members(
+        self, matrix: np.ndarray, draws: list[Draw]
+    ) -> tuple[Committee, np.ndarray | None]:
+        return fit_committee(
+            matrix,
+            draws,
+            estimator=self.estimator,
+            feature_weights=column_weights(self.encoding_),
+            keep_rows=self.combine.endswith("_distance"),
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+        )
+
+    def _held_out_scores(
+        self,
+        matrix: np.ndarray,
+        labels: Labels,
+        draws: list[Draw],
+        rng: np.random.Generator,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Score some rows with members that never saw them; return scores and rows."""
+        rows = self._calibration_rows(labels, rng)
+        # Only an average of random bins keeps its scale when members are left out.
+        is_average = self.split == "random" and not self.combine.startswith(
+            ("max", "min")
+        )
+        is_scale_kept = is_average and (
+            self.calibrate or self.combine.startswith(("mean", "vote"))
+        )
+        if self.estimator is None and is_scale_kept:
+            is_unseen = np.array(
+                [
+                    ~np.isin(rows, np.r_[d.cases, d.controls], kind="table")
+                    for d in draws
+                ]
+            )
+            has_voter = is_unseen.any(axis=0)
+            rows, is_unseen = rows[has_voter], is_unseen[:, has_voter]
+            return self._score(self.committee_, matrix[rows], is_unseen), rows
+
+        n_members = (
+            min(len(draws), _ENOUGH_MEMBERS) if is_scale_kept else self.n_estimators
+        )
+        folds, scores = (
+            deal_folds(labels.is_case, labels.is_control, 3, rng),
+            np.empty(len(rows)),
+        )
+        for fold in np.unique(folds[rows]):
+            trains, tests = folds != fold, folds[rows] == fold
+            some = self._draw(
+                matrix,
+                labels.is_case & trains,
+                labels.is_control & trains,
+                n_members,
+                rng,
+            )
+            scores[tests] = self._score(
+                self._fit_members(matrix, some)[0], matrix[rows[tests]]
+            )
+        return scores, rows
+
+    def _score(
+        self,
+        committee: Committee,
+        matrix: np.ndarray,
+        has_say: np.ndarray | None = None,
+    ) -> np.ndarray:
+        n_members, anchors = count_members(committee), committee["anchors"]
+        scores = np.empty(len(matrix))
+        for part in row_slices(len(matrix), max(64, _MAX_VOTES_AT_ONCE // n_members)):
+            where = True if has_say is None else has_say[:, part]
+            distances = (
+                None if anchors is None else mean_distances(anchors, matrix[part])
+            )
+            scores[part] = combine(
+                cast_votes(committee, matrix[part]), self.combine, distances, where
+            )
+        n_voters = n_members if has_say is None else has_say.sum(axis=0)
+        return (
+            steady_score(scores, self.combine, n_voters) if self.calibrate else scores
+        )
+
+    def _case_score(self, values: np.ndarray) -> np.ndarray:
+        return self._score(self.committee_, self._encode(values))

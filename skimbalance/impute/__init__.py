@@ -1,0 +1,5 @@
+"""Filling gaps from similar patients."""
+
+from skimbalance.impute._stratified import StratifiedMedianImputer
+
+__all__ = ["StratifiedMedianImputer"]

@@ -1,0 +1,113 @@
+"""Exact medians and modes of every stratum, from one sort of the data.
+
+A *cell* is one combination of the strata, and a *group* is a union of cells, such as
+women of any age. ``members`` is a sparse matrix that marks each group's cells.
+"""
+
+from itertools import pairwise
+
+import numba
+import numpy as np
+from scipy import sparse
+
+_CHUNK_CELLS = 2**20
+
+
+def group_medians(
+    values: np.ndarray, cells: np.ndarray, members: sparse.csr_array
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each group's median and number of known values, for each column."""
+    order = np.argsort(cells, kind="stable")
+    bounds = np.r_[0, np.cumsum(np.bincount(cells))]
+    medians, sizes = np.empty((2, values.shape[1], members.shape[0]))
+    step = max(1, _CHUNK_CELLS // len(values))
+    for start in range(0, values.shape[1], step):
+        chunk = slice(start, start + step)
+        runs = np.take(values.T[chunk], order, axis=1).astype(float, copy=False)
+        for first, end in pairwise(bounds):
+            runs[:, first:end].sort()
+        _medians_of_runs(
+            runs,
+            bounds,
+            members.indptr.astype(np.intp),
+            members.indices.astype(np.intp),
+            medians[chunk],
+            sizes[chunk],
+        )
+    return medians.T, sizes.T
+
+
+def group_modes(
+    codes: np.ndarray, n_levels: int, cells: np.ndarray, members: sparse.csr_array
+) -> np.ndarray:
+    """Return each group's commonest code; a tie goes to the commoner level overall."""
+    is_known = ~np.isnan(codes)
+    entries = np.ones(is_known.sum()), (cells[is_known], codes[is_known].astype(int))
+    counts = members @ sparse.coo_array(entries, (members.shape[1], max(n_levels, 1)))
+    counts.sort_indices()
+    return np.ravel(counts.argmax(axis=1))
+
+
+@numba.njit(cache=True, nogil=True)
+def fill_gaps(values: np.ndarray, cells: np.ndarray, fills: np.ndarray) -> None:
+    for j in range(values.shape[1]):
+        for i in range(values.shape[0]):
+            fill = fills[cells[i], j]
+            values[i, j] = fill if np.isnan(values[i, j]) else values[i, j]
+
+
+@numba.njit(cache=True, nogil=True)
+def _medians_of_runs(
+    runs: np.ndarray,
+    bounds: np.ndarray,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    medians: np.ndarray,
+    sizes: np.ndarray,
+) -> None:
+    starts, ends = bounds[:-1], np.empty_like(bounds[:-1])
+    for j, column in enumerate(runs):
+        for cell, start in enumerate(starts):  # NaN sorts last, so cut it off.
+            ends[cell] = _after(column, start, bounds[cell + 1], np.inf)
+        for group in range(len(indptr) - 1):
+            own = indices[indptr[group] : indptr[group + 1]]
+            size = 0
+            for cell in own:
+                size += ends[cell] - starts[cell]
+            below = _select(column, starts, ends, own, (size - 1) // 2)
+            above = _select(column, starts, ends, own, size // 2)
+            medians[j, group], sizes[j, group] = below / 2 + above / 2, size
+
+
+@numba.njit(cache=True, nogil=True)
+def _after(column: np.ndarray, start: int, end: int, value: float) -> int:
+    """Return the first position in a sorted run that is not at most ``value``."""
+    while start < end:
+        middle = (start + end) // 2
+        start, end = (middle + 1, end) if column[middle] <= value else (start, middle)
+    return start
+
+
+@numba.njit(cache=True, nogil=True)
+def _select(
+    column: np.ndarray, starts: np.ndarray, ends: np.ndarray, own: np.ndarray, rank: int
+) -> float:
+    """Return the value of a given rank among sorted runs, by bisecting on values."""
+    low, high = np.inf, -np.inf
+    for cell in own:
+        if starts[cell] < ends[cell]:
+            low = min(low, column[starts[cell]])
+            high = max(high, column[ends[cell] - 1])
+    while low < high:
+        pivot = low / 2 + high / 2
+        pivot = pivot if low <= pivot < high else low
+        count, below, above = 0, low, high
+        for cell in own:
+            split = _after(column, starts[cell], ends[cell], pivot)
+            count += split - starts[cell]
+            if split > starts[cell]:
+                below = max(below, column[split - 1])
+            if split < ends[cell]:
+                above = min(above, column[split])
+        low, high = (low, below) if count > rank else (above, high)
+    return low if low == high else np.nan

@@ -1,0 +1,226 @@
+"""Supervised binning by merging intervals whose outcomes look alike."""
+
+import heapq
+from typing import Any, ClassVar, Self
+
+import numba
+import numpy as np
+import pandas as pd
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+
+from skimbalance._base import TableEstimator, fit_method
+from skimbalance._labels import read_target
+from skimbalance._parameters import Rule, optional, real, whole
+from skimbalance._table import numeric_columns
+
+_MAX_CLASSES = 20
+
+
+def outcome_classes(y: Any, n_rows: int) -> np.ndarray:
+    """Code ``y`` as classes, with -1 if unlabelled. A continuous one gets five."""
+    classes, codes = read_target(y, n_rows)
+    if len(classes) <= _MAX_CLASSES:
+        return codes
+    quintiles = np.quantile(codes[codes >= 0], [0.2, 0.4, 0.6, 0.8])
+    return np.where(codes >= 0, np.searchsorted(quintiles, codes), -1)
+
+
+def chimerge_edges(
+    column: np.ndarray,
+    classes: np.ndarray,
+    n_bins: int,
+    min_bin_share: float,
+    threshold: float = np.inf,
+) -> np.ndarray:
+    """Return the inner edges: the lowest value of each bin but the first."""
+    is_usable = ~np.isnan(column) & (classes >= 0)
+    if not is_usable.any():
+        return np.empty(0)
+    intervals, distinct = pd.factorize(column[is_usable].astype(float), sort=True)
+    shape = len(distinct), classes.max() + 1
+    cells = intervals * shape[1] + classes[is_usable]
+    counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape).astype(float)
+    min_size = float(min_bin_share * len(intervals))
+    return distinct[_merge(counts, int(n_bins), min_size, float(threshold))][1:]
+
+
+def assign_bins(column: np.ndarray, inner_edges: np.ndarray) -> np.ndarray:
+    """Number each value's bin from 0, keeping gaps."""
+    bins = np.searchsorted(inner_edges, column, side="right")
+    return np.where(np.isnan(column), np.nan, bins)
+
+
+@numba.njit(cache=True, nogil=True)
+def _priority(
+    counts: np.ndarray, left: int, right: int, min_size: float
+) -> tuple[float, float, int]:
+    """Order pairs by whether both are large enough, then chi-square, then position."""
+    n_left, n_right = counts[left].sum(), counts[right].sum()
+    chi_square = 0.0
+    for k in range(counts.shape[1]):
+        share = (counts[left, k] + counts[right, k]) / (n_left + n_right)
+        # Observed minus expected, written so that equal proportions give exactly 0.
+        excess = (counts[left, k] * n_right - counts[right, k] * n_left) / (
+            n_left + n_right
+        )
+        floors = 1 / max(n_left * share, 0.5) + 1 / max(n_right * share, 0.5)
+        chi_square += excess**2 * floors
+    return 1.0 if min(n_left, n_right) >= min_size else 0.0, chi_square, left
+
+
+@numba.njit(cache=True, nogil=True)
+def _merge(
+    counts: np.ndarray, n_bins: int, min_size: float, threshold: float
+) -> np.ndarray:
+    """Merge neighbouring rows of ``counts``; return which rows still start a bin."""
+    n = len(counts)
+    starts_bin = np.ones(n, np.bool_)
+    before, after = np.arange(n) - 1, np.arange(n) + 1
+    heap = [_priority(counts, i, i + 1, min_size) for i in range(n - 1)]
+    heapq.heapify(heap)
+    remaining = n
+    while heap:
+        entry = heapq.heappop(heap)
+        both_large, chi_square, left = entry
+        right = after[left]
+        is_gone = not starts_bin[left] or right == n
+        if is_gone or entry != _priority(counts, left, right, min_size):
+            continue  # An earlier merge has outdated this entry.
+        if both_large and (remaining <= n_bins or chi_square > threshold):
+            break
+        counts[left] += counts[right]
+        starts_bin[right], after[left] = False, after[right]
+        remaining -= 1
+        if after[left] < n:
+            before[after[left]] = left
+            heapq.heappush(heap, _priority(counts, left, after[left], min_size))
+        if before[left] >= 0:
+            heapq.heappush(heap, _priority(counts, before[left], left, min_size))
+    return starts_bin
+
+
+class ChiMergeDiscretizer(TransformerMixin, TableEstimator):
+    """Cut each numeric column into bins that differ in their outcomes.
+
+    Starting from one interval per distinct value, the two neighbours with the lowest
+    chi-square are merged, leftmost first, until ``n_bins`` remain. This is the method
+    of "ChiMerge: Discretization of Numeric Attributes", with a minimum bin size: a
+    rare outcome would otherwise get tiny bins of its own.
+
+    Parameters
+    ----------
+    n_bins : int, default=5
+        Merging stops at this many bins. Fewer may be left, to keep them large enough.
+    min_bin_share : float, default=0.05
+        The least share of a column's labelled, known values that a bin may hold.
+    threshold : float, default=None
+        Also stop once every pair's chi-square exceeds this, even if more than
+        ``n_bins`` bins are left.
+    categorical_features : "auto" or list of str or int, default="auto"
+        Numeric columns to pass through, as text, boolean and category columns are.
+
+    Attributes
+    ----------
+    bin_edges_ : dict of str to ndarray
+        Each numeric column's edges, from -inf to inf. A bin includes its left edge.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from skimbalance.preprocessing import ChiMergeDiscretizer
+    >>> X = pd.DataFrame({"age": range(20, 80)})
+    >>> binner = ChiMergeDiscretizer(n_bins=2).fit(X, X["age"] >= 65)
+    >>> binner.bin_edges_
+    {'age': array([-inf,  65.,  inf])}
+    >>> binner.transform(pd.DataFrame({"age": [64, 65]}))["age"].tolist()
+    [0, 1]
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "n_bins": whole(1),
+        "min_bin_share": real(0, 1),
+        "threshold": optional(real(0)),
+    }
+
+    def __init__(
+        self,
+        *,
+        n_bins: int = 5,
+        min_bin_share: float = 0.05,
+        threshold: float | None = None,
+        categorical_features: Any = "auto",
+    ) -> None:
+        self.n_bins = n_bins
+        self.min_bin_share = min_bin_share
+        self.threshold = threshold
+        self.categorical_features = categorical_features
+
+    @fit_method
+    def fit(self, X: Any, y: Any) -> Self:
+        """Find the edges.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The training records.
+        y : array-like of shape (n_samples,)
+            The outcome. One with more than 20 values is grouped into quintiles.
+
+        Returns
+        -------
+        self : ChiMergeDiscretizer
+            The fitted discretizer.
+        """
+        table, values = self._learn_table(X)
+        classes = outcome_classes(y, len(values))
+        threshold = np.inf if self.threshold is None else self.threshold
+        self.bin_edges_ = {}
+        for j in numeric_columns(self.schema_):
+            inner = chimerge_edges(
+                values[:, j], classes, self.n_bins, self.min_bin_share, threshold
+            )
+            self.bin_edges_[table.names[j]] = np.r_[-np.inf, inner, np.inf]
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Replace numbers by their bin, counted from 0.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The records to bin.
+
+        Returns
+        -------
+        table : ndarray or DataFrame of shape (n_samples, n_features)
+            The same kind of table, with the same dtypes. Gaps stay gaps.
+        """
+        table, values = self._read_table(X)
+        columns = [
+            table.cast(j, assign_bins(values[:, j], self.bin_edges_[name][1:-1]), None)
+            if name in self.bin_edges_
+            else table.column(j)
+            for j, name in enumerate(self.schema_["names"])
+        ]
+        return table.assemble(columns, table.names)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the output columns.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The input names, if they are not those seen in ``fit``.
+
+        Returns
+        -------
+        names : ndarray of str
+            The input names.
+        """
+        return np.array(self._names_in(input_features), dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
