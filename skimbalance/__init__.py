@@ -6,26 +6,35 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from skimbalance.anomaly import ConditionalFlowDetector
     from skimbalance.ensemble import SplitBalEnsemble
+    from skimbalance.feature_synthesis import GeneticFeatureSynthesizer
     from skimbalance.impute import StratifiedMedianImputer
+    from skimbalance.over_sampling import ActGANSampler
     from skimbalance.screening import RareOutcomeClassifier
+    from skimbalance.semi_supervised import SSLGANClassifier
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "ActGANSampler",
     "ConditionalFlowDetector",
+    "GeneticFeatureSynthesizer",
     "RareOutcomeClassifier",
+    "SSLGANClassifier",
     "SplitBalEnsemble",
     "StratifiedMedianImputer",
 ]
 
 _HOMES = {
+    "ActGANSampler": "over_sampling",
     "ConditionalFlowDetector": "anomaly",
+    "GeneticFeatureSynthesizer": "feature_synthesis",
     "RareOutcomeClassifier": "screening",
+    "SSLGANClassifier": "semi_supervised",
     "SplitBalEnsemble": "ensemble",
     "StratifiedMedianImputer": "impute",
 }
 _MODULES = {*_HOMES.values(), "datasets", "evaluation", "exceptions", "metrics"}
-_MODULES |= {"model_selection", "preprocessing"}
+_MODULES |= {"model_selection", "neural_network", "preprocessing"}
 
 
 def __getattr__(name: str) -> Any:

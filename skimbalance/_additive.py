@@ -5,12 +5,13 @@ Every coefficient is shrunk hard, and less so where the cases visibly differ fro
 controls.
 """
 
+from collections.abc import Sequence
 from typing import TypedDict
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from skimbalance._table import soft_clip
+from skimbalance._table import map_batches, soft_clip
 
 _CLIP, _TAIL_START, _TAIL_SCALE = 5.0, 0.75, 1.5
 _INVERSE_PENALTY = 0.07
@@ -34,17 +35,27 @@ def fit_additive(
     """
     prior = np.array([scales, _TAIL_SCALE * has_tails, _TAIL_SCALE * has_tails])
     is_used = prior > 0
-    basis = np.hstack(
-        [term[:, used] for term, used in zip(_terms(matrix), is_used, strict=True)]
-    )
+
+    def expand(batch: np.ndarray) -> np.ndarray:
+        pairs = zip(_terms(batch), is_used, strict=True)
+        return np.hstack([term[:, used] for term, used in pairs])
+
+    basis = map_batches(expand, matrix)
     relevance = np.zeros(prior.shape)
-    relevance[is_used] = _relevance(basis[is_case], basis[~is_case])
+    relevance[is_used] = _relevance(basis, is_case)
     prior *= np.sqrt(relevance)
     basis *= prior[is_used]
     model = LogisticRegression(C=_INVERSE_PENALTY, max_iter=1000).fit(basis, is_case)
     prior[is_used] *= model.coef_[0]
     return Additive(slopes=prior, intercept=float(model.intercept_[0])), relevance.max(
         axis=0
+    )
+
+
+def average_additive(models: Sequence[Additive]) -> Additive:
+    return Additive(
+        slopes=np.mean([model["slopes"] for model in models], axis=0),
+        intercept=float(np.mean([model["intercept"] for model in models])),
     )
 
 
@@ -67,9 +78,18 @@ def _terms(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return line, np.maximum(line - _TAIL_START, 0), np.maximum(-_TAIL_START - line, 0)
 
 
-def _relevance(cases: np.ndarray, controls: np.ndarray) -> np.ndarray:
-    n_cases, spread = len(cases), controls.var(axis=0)
-    pooled = n_cases * cases.var(axis=0) + _BORROWED_ROWS * spread
-    variance = np.maximum(pooled / (n_cases + _BORROWED_ROWS), spread / 2) + 1e-4
-    z_squared = n_cases * (cases.mean(axis=0) - controls.mean(axis=0)) ** 2 / variance
+def _relevance(basis: np.ndarray, is_case: np.ndarray) -> np.ndarray:
+    n_cases = is_case.sum()
+    shares = np.array([is_case / n_cases, ~is_case / (len(basis) - n_cases)])
+    means = shares @ basis
+    squares = [np.einsum("i,ij,ij->j", share, basis, basis) for share in shares]
+    of_cases, of_controls = np.array(squares) - means**2
+    pooled = (n_cases * of_cases + _BORROWED_ROWS * of_controls) / (
+        n_cases + _BORROWED_ROWS
+    )
+    z_squared = (
+        n_cases
+        * (means[0] - means[1]) ** 2
+        / (np.maximum(pooled, of_controls / 2) + 1e-4)
+    )
     return (z_squared + 4) / (z_squared + 20)

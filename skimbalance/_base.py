@@ -68,7 +68,8 @@ class TableEstimator(BaseEstimator):
         """Return the input names, for ``get_feature_names_out``."""
         check_is_fitted(self)
         if input_features is None:
-            return list(self.schema_["names"])
+            numbered = [f"x{position}" for position in range(self.n_features_in_)]
+            return list(getattr(self, "feature_names_in_", numbered))
         names = list(input_features)
         if names != list(getattr(self, "feature_names_in_", names)):
             raise ValueError("input_features is not equal to feature_names_in_.")

@@ -127,7 +127,7 @@ def _controls_alone(classes: np.ndarray, codes: np.ndarray, pos_label: Any) -> L
             f"y holds 1 class, {control!r}. If these rows are controls, leave y out "
             "or name the cases' label with pos_label."
         )
-    both = np.array(sorted([control, pos_label]), dtype=classes.dtype)
+    both = np.array(sorted([control, pos_label]))
     return Labels(both, pos_label, np.zeros(len(codes), bool), codes == 0)
 
 

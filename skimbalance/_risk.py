@@ -18,6 +18,7 @@ _PRIOR_SLOPE, _PRIOR_SLOPE_SD = 1.0, 2.0
 # Held-out scores can point the wrong way by chance; the ranking must not flip.
 _MIN_SLOPE = 0.01
 _CALIBRATION_ROWS = 5000
+_MAX_TRAINING_CELLS, _TRAINING_ROWS = 5_000_000, (8000, 100_000)
 
 
 def fit_sigmoid(scores: np.ndarray, is_case: np.ndarray) -> tuple[float, float]:
@@ -46,6 +47,16 @@ def cut_at_fpr(control_scores: np.ndarray, fpr: float) -> float:
     cut = np.quantile(control_scores, 1 - fpr, method="weibull")
     # Just above, so that a block of tied controls is not flagged as a whole.
     return float(cut + 1e-9 * max(abs(cut), 1))
+
+
+def training_rows(labels: Labels, width: int, rng: np.random.Generator) -> np.ndarray:
+    """Choose as many rows as still move a model, preferring the labelled ones."""
+    room = int(np.clip(_MAX_TRAINING_CELLS // width, *_TRAINING_ROWS))
+    cases = sample_rows(np.flatnonzero(labels.is_case), room // 4, rng)
+    controls = sample_rows(np.flatnonzero(labels.is_control), room, rng)
+    n_unlabelled = max(room - len(controls), room // 2)
+    unlabelled = sample_rows(np.flatnonzero(~labels.is_labelled), n_unlabelled, rng)
+    return np.sort(np.r_[cases, controls, unlabelled])
 
 
 def deal_folds(
@@ -154,7 +165,7 @@ class RiskClassifier(Screener):
     def _calibrate(
         self, held_out_scores: np.ndarray, rows: np.ndarray, labels: Labels
     ) -> None:
-        """Set risks and threshold from ``rows``, scored by models that never saw them."""
+        """Set risks and threshold from ``rows``, scored by models blind to them."""
         is_case = labels.is_case[rows]
         slope, intercept = fit_sigmoid(held_out_scores, is_case)
         self.prevalence_ = float(self.prevalence or labels.case_rate)

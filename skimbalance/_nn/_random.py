@@ -1,6 +1,6 @@
 """Tensors and random draws for one fit, apart from torch's global state."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -32,6 +32,18 @@ class Source:
         return torch.randint(
             n_rows, shape, generator=self.generator, device=self.device
         )
+
+    def weighted_rows(self, weights: np.ndarray) -> Callable[[int], Tensor]:
+        """Return a function that draws row numbers, for each row of ``weights``."""
+        totals = np.cumsum(weights, axis=-1)
+        edges = self.tensor(totals / totals[..., -1:])
+
+        def draw(size: int) -> Tensor:
+            return torch.searchsorted(
+                edges, self.uniform(*edges.shape[:-1], size), right=True
+            )
+
+        return draw
 
     def _empty(self, shape: tuple[int, ...]) -> Tensor:
         return torch.empty(shape, dtype=torch.float32, device=self.device)

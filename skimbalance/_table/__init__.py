@@ -9,6 +9,7 @@ scaled matrix, and the tables' own methods write values back in the user's dtype
 from skimbalance._table._base import Table
 from skimbalance._table._batches import map_batches, row_slices, sample_rows
 from skimbalance._table._cells import Level, is_gap
+from skimbalance._table._dates import read_days
 from skimbalance._table._encoding import (
     Encoding,
     column_scales,
@@ -21,6 +22,7 @@ from skimbalance._table._encoding import (
     sum_by_column,
 )
 from skimbalance._table._open import empty_table, open_table
+from skimbalance._table._rows import count_rows, repeat_rows, row_hashes, take_rows
 from skimbalance._table._schema import (
     Schema,
     find_columns,
@@ -38,6 +40,7 @@ __all__ = [
     "Table",
     "column_scales",
     "column_weights",
+    "count_rows",
     "decode",
     "empty_table",
     "encode",
@@ -49,11 +52,15 @@ __all__ = [
     "map_batches",
     "numeric_columns",
     "open_table",
+    "read_days",
     "read_values",
+    "repeat_rows",
+    "row_hashes",
     "row_slices",
     "sample_rows",
     "soft_clip",
     "sum_by_column",
+    "take_rows",
     "unique_names",
     "write_columns",
 ]

@@ -1,5 +1,6 @@
 """Learning what each column holds, and reading tables as a matrix of values."""
 
+import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -35,6 +36,11 @@ def learn_schema(
     is_auto = isinstance(categorical_features, str) and categorical_features == "auto"
     chosen = None if is_auto else categorical_features
     declared = find_columns(table.names, chosen, "categorical_features")
+    if len(table.names) == 1 and len(re.findall("[;\t|]", table.names[0])) > 1:
+        raise ValueError(
+            f"X has the single column {table.names[0]!r}. Read the file again with "
+            "its own separator."
+        )
     values, remaining = _copy_numbers(table, skip=declared)
     levels = {}
     for position in remaining:
@@ -104,7 +110,7 @@ def find_columns(names: Sequence[str], wanted: Any, parameter: str) -> list[int]
             positions.append(names.index(key))
         else:
             raise ValueError(
-                f"{parameter} names {key!r}, which is not a column of X. Use a position"
+                f"{parameter} names {key!r}, which is not a column. Use a position"
                 f" below n_features={len(names)}, or a name such as {list(names[:8])}."
             )
     return list(dict.fromkeys(positions))
@@ -217,12 +223,14 @@ def _warn_if_out_of_range(values: np.ndarray, schema: Schema) -> None:
         return
     some = values[:: 1 + len(values) // 500]
     n_known = np.sum(~np.isnan(some), axis=0)
-    n_outside = np.sum((some < schema["low"]) | (some > schema["high"]), axis=0)
-    is_odd = (n_outside > n_known / 2) & (n_known >= _MIN_BATCH_FOR_RANGE_CHECK)
+    is_outside = (some < schema["low"]) | (some > schema["high"])
+    is_odd = (is_outside.sum(axis=0) > n_known / 2) & (
+        n_known >= _MIN_BATCH_FOR_RANGE_CHECK
+    )
     for j in np.flatnonzero(is_odd)[:5]:
         _warn(
             f"Most values of column {schema['names'][j]!r}, such as "
-            f"{np.nanquantile(some[:, j], 0.5, method='lower'):g}, lie outside its training range of "
+            f"{some[is_outside[:, j], j][0]:g}, lie outside its training range of "
             f"{schema['low'][j]:g} to {schema['high'][j]:g}. Check its units."
         )
 

@@ -1,6 +1,7 @@
 """Detectors that learn what is normal from the controls alone."""
 
 from skimbalance.anomaly._conditional_flow import ConditionalFlowDetector
+from skimbalance.anomaly._goad import GOADDetector
 from skimbalance.anomaly._outlier import OutlierClassifier
 
-__all__ = ["ConditionalFlowDetector", "OutlierClassifier"]
+__all__ = ["ConditionalFlowDetector", "GOADDetector", "OutlierClassifier"]

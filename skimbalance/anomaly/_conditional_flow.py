@@ -86,7 +86,7 @@ class ConditionalFlowDetector(Detector):
     noise : float, default=2.0
         The standard deviation of the noise added to scaled values in training. It
         stops the flow from magnifying directions that barely vary.
-    tail_weight : float, default=0.3
+    tail_weight : float, default=0.7
         How much more a deviation counts towards a column's long tail, and less away.
     equalize : bool, default=True
         Standardise the score by the conditions, to even out false alarms.
@@ -160,7 +160,7 @@ class ConditionalFlowDetector(Detector):
         scaling: str = "power",
         soft_clip: float | None = 4.0,
         noise: float = 2.0,
-        tail_weight: float = 0.3,
+        tail_weight: float = 0.7,
         equalize: bool = True,
         n_blocks: int = 2,
         width: int = 32,
@@ -411,7 +411,8 @@ class ConditionalFlowDetector(Detector):
         n = len(controls)
         self.latent_scale_ = float(np.sqrt(np.mean(aligned[:n] ** 2))) or 1.0
         if not self.guided:
-            lean = self.tail_weight * np.tanh(self.encoding_["skew"])
+            lean = self.tail_weight * np.tanh(self.encoding_["skew"] / 2)
+            aligned[np.isnan(values[controls])[:, self.encoding_["source"]]] = np.nan
             self.oddness_ = fit_oddness(aligned, conditions, lean, self.equalize)
             return
         encodings = self.encoding_, self.condition_encoding_
@@ -432,6 +433,7 @@ class ConditionalFlowDetector(Detector):
             return guidance_contributions(
                 np.hstack([aligned, conditions]), self.guidance_
             )
+        aligned[np.isnan(values)[:, self.encoding_["source"]]] = np.nan
         return oddness_contributions(aligned, conditions, self.oddness_)
 
     def _case_score(self, values: np.ndarray) -> np.ndarray:

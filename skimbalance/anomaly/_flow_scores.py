@@ -16,7 +16,7 @@ _RIDGE = 10.0
 
 
 class Oddness(TypedDict):
-    """Scores the squared norm, relative to that of controls with the same conditions."""
+    """Scores the squared norm, against controls with the same conditions."""
 
     lean: np.ndarray
     typical: np.ndarray
@@ -36,10 +36,14 @@ class Guidance(TypedDict):
 def fit_oddness(
     latent: np.ndarray, conditions: np.ndarray, lean: np.ndarray, equalize: bool
 ) -> Oddness:
-    """Fit on controls. ``lean`` adds weight to each axis's upper side, or lower if < 0."""
+    """Fit on controls, whose ``latent`` is NaN at gaps.
+
+    ``lean`` adds weight to each axis's upper side, or to the lower if it is negative.
+    """
     squares = _leaning_squares(latent, lean)
-    typical = squares.mean(axis=0) + 1e-9
-    size = _log_size(squares, typical)
+    n_known = np.maximum(np.sum(~np.isnan(squares), axis=0), 1)
+    typical = np.nansum(squares, axis=0) / n_known + 1e-9
+    size = _log_size(_fill_gaps(squares, typical), typical)
     design = np.column_stack(
         [np.ones(len(size)), *_condition_terms(conditions * equalize)]
     )
@@ -54,17 +58,15 @@ def fit_oddness(
 def oddness_contributions(
     latent: np.ndarray, conditions: np.ndarray, model: Oddness
 ) -> np.ndarray:
-    squares, terms = (
-        _leaning_squares(latent, model["lean"]),
-        _condition_terms(conditions),
-    )
+    squares = _fill_gaps(_leaning_squares(latent, model["lean"]), model["typical"])
+    terms = _condition_terms(conditions)
 
     def by_condition(coefficients: np.ndarray) -> np.ndarray:
         line, curve = coefficients[1:].reshape(2, -1)
         return terms[0] * line + terms[1] * curve
 
     size = _log_size(squares, model["typical"])
-    # Measuring from the row's own zero point keeps every share's sign.
+    # At these squares the log-size equals the intercept, so no share changes sign.
     zero = np.expm1(max(model["location"][0], 1e-9)) * model["typical"]
     of_latent = rescale_contributions(squares - zero, size - model["location"][0])
     log_spread = model["log_spread"][0] + by_condition(model["log_spread"]).sum(axis=1)
@@ -103,6 +105,11 @@ def guidance_contributions(features: np.ndarray, model: Guidance) -> np.ndarray:
 
 def _leaning_squares(latent: np.ndarray, lean: np.ndarray) -> np.ndarray:
     return latent * (latent + lean * np.abs(latent))
+
+
+def _fill_gaps(squares: np.ndarray, typical: np.ndarray) -> np.ndarray:
+    """An unknown value is as odd as the average one, not perfectly normal."""
+    return np.where(np.isnan(squares), typical, squares)
 
 
 def _log_size(squares: np.ndarray, typical: np.ndarray) -> np.ndarray:

@@ -59,7 +59,7 @@ def draw_members(
     at_least: int,
     rng: np.random.Generator,
 ) -> list[Draw]:
-    """Split again and again: to ``n_members`` exactly, or in whole rounds to ``at_least``.
+    """Split repeatedly: to ``n_members`` exactly, or in whole rounds to ``at_least``.
 
     With ``leave_out``, members take turns to go without a third of the minority, and
     there are two bins or more, so that every row has members that never saw it.

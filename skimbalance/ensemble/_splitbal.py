@@ -38,7 +38,7 @@ from skimbalance.ensemble._members import (
 )
 
 _MIN_TREES = 400
-# An average of random bins is settled by this many members, so calibration fits no more.
+# This many members settle an average of random bins, so calibration fits no more.
 _ENOUGH_MEMBERS = 25
 _MAX_VOTES_AT_ONCE = 2**22
 

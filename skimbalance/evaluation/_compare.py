@@ -17,6 +17,7 @@ from skimbalance._parameters import (
     one_of,
     whole,
 )
+from skimbalance._table import count_rows, take_rows
 from skimbalance.evaluation._comparison import Comparison
 from skimbalance.evaluation._folds import Predictions, make_splits, pool, run, train
 from skimbalance.evaluation._measures import (
@@ -29,7 +30,6 @@ from skimbalance.evaluation._measures import (
 from skimbalance.evaluation._resampling import Resamples
 from skimbalance.evaluation._subgroups import read_subgroups
 from skimbalance.metrics._inputs import read_groups
-from skimbalance.model_selection._base import count_rows, take_rows
 
 RULES = SHARED_RULES | {
     "metric": one_of(*RANKING_METRICS),

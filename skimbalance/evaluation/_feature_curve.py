@@ -8,10 +8,9 @@ from sklearn.metrics import roc_auc_score
 
 from skimbalance._labels import Labels
 from skimbalance._parameters import make_rng
-from skimbalance._table import open_table, sample_rows
+from skimbalance._table import open_table, sample_rows, take_rows
 from skimbalance.evaluation._folds import Predictions, Trained, train
 from skimbalance.metrics._responses import case_scores
-from skimbalance.model_selection._base import take_rows
 
 _MAX_SHUFFLED_ROWS_PER_CLASS = 1000
 

@@ -14,6 +14,7 @@ from tqdm.auto import tqdm
 from skimbalance._base import TableEstimator
 from skimbalance._labels import Labels
 from skimbalance._parameters import Seed
+from skimbalance._table import take_rows
 from skimbalance.metrics._inputs import check_scores
 from skimbalance.metrics._responses import (
     case_flags,
@@ -23,7 +24,7 @@ from skimbalance.metrics._responses import (
     is_one_class,
 )
 from skimbalance.model_selection import ControlOnlySplit, SemiSupervisedSplit
-from skimbalance.model_selection._base import spell_labels, take_rows
+from skimbalance.model_selection._base import spell_labels
 
 _SEMI_SUPERVISED = "sklearn.semi_supervised"
 # These take only the labels 0 and 1, and the first -1 for an unlabelled row.

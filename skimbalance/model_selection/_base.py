@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar, TypeAlias
 
-import narwhals.stable.v2 as nw
 import numpy as np
-from scipy import sparse
 from sklearn.model_selection import BaseCrossValidator
 
 from skimbalance._labels import Labels, read_labels
 from skimbalance._parameters import Rule, check_parameters
+from skimbalance._table import count_rows
 
 Splits: TypeAlias = Iterator[tuple[np.ndarray, np.ndarray]]
 
@@ -44,20 +43,6 @@ class Splitter(BaseCrossValidator):
 
     def _split(self, X: Any, labels: Labels, groups: Any) -> Splits:
         raise NotImplementedError
-
-
-def count_rows(X: Any) -> int:
-    return X.shape[0] if hasattr(X, "shape") else len(X)
-
-
-def take_rows(X: Any, rows: np.ndarray) -> Any:
-    """Select rows by position, keeping the kind of table."""
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
-    if isinstance(frame, nw.DataFrame):
-        return frame[rows].to_native()
-    if isinstance(X, list | tuple):
-        return [X[row] for row in rows]
-    return X.tocsr()[rows] if sparse.issparse(X) else np.asarray(X)[rows]
 
 
 def spell_labels(labels: Labels, rows: np.ndarray) -> np.ndarray:

@@ -9,8 +9,9 @@ from sklearn.model_selection import PredefinedSplit
 
 from skimbalance._labels import Labels, read_labels
 from skimbalance._parameters import Rule, Seed, make_rng, whole
+from skimbalance._table import take_rows
 from skimbalance.metrics._inputs import read_groups
-from skimbalance.model_selection._base import Splits, Splitter, spell_labels, take_rows
+from skimbalance.model_selection._base import Splits, Splitter, spell_labels
 
 _CV = Rule(
     lambda cv: (

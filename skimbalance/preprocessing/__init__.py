@@ -2,5 +2,6 @@
 
 from skimbalance.preprocessing._chimerge import ChiMergeDiscretizer
 from skimbalance.preprocessing._encoder import RecordEncoder
+from skimbalance.preprocessing._events import EventHistoryFeaturizer
 
-__all__ = ["ChiMergeDiscretizer", "RecordEncoder"]
+__all__ = ["ChiMergeDiscretizer", "EventHistoryFeaturizer", "RecordEncoder"]

@@ -10,6 +10,7 @@ from skimbalance._additive import (
     Additive,
     additive_contributions,
     additive_score,
+    average_additive,
     fit_additive,
 )
 from skimbalance._risk import rescale_contributions
@@ -60,14 +61,10 @@ def fit_members(
 
 
 def average_members(folds: Sequence[Members]) -> Members:
-    additives = [members["additive"] for members in folds]
     boosted = join_forests([members["boosted"] for members in folds])
     boosted["value"] /= len(folds)
     return Members(
-        additive=Additive(
-            slopes=np.mean([model["slopes"] for model in additives], axis=0),
-            intercept=float(np.mean([model["intercept"] for model in additives])),
-        ),
+        additive=average_additive([members["additive"] for members in folds]),
         forest=join_forests([members["forest"] for members in folds]),
         boosted=boosted,
     )

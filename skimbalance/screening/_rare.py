@@ -6,9 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from skimbalance._base import fit_method
+from skimbalance._blend import fit_blend
 from skimbalance._labels import Labels
 from skimbalance._parameters import Seed, draw_seed, make_rng
-from skimbalance._risk import RiskClassifier, deal_folds
+from skimbalance._risk import RiskClassifier, deal_folds, training_rows
 from skimbalance._table import (
     encode,
     learn_encoding,
@@ -17,7 +18,6 @@ from skimbalance._table import (
     sum_by_column,
 )
 from skimbalance._threads import run_tasks
-from skimbalance.screening._blend import fit_blend
 from skimbalance.screening._members import (
     average_members,
     fit_members,
@@ -26,8 +26,7 @@ from skimbalance.screening._members import (
 )
 
 _N_FOLDS = 5
-# More rows than these cost time and memory, and barely move the model.
-_MAX_CASES, _MAX_OTHERS, _MAX_CELLS = 20_000, 100_000, 6_000_000
+_PRIOR_SHARES = np.array([0.5, 0.4, 0.1])
 _REFERENCE_ROWS = 500
 
 
@@ -133,7 +132,7 @@ class RareOutcomeClassifier(RiskClassifier):
             scaling="power",
             add_indicator=True,
         )
-        rows = self._training_rows(labels, rng)
+        rows = training_rows(labels, len(self.encoding_["source"]), rng)
         encoded = map_batches(partial(encode, encoding=self.encoding_), values, rows)
         is_case = labels.is_case[rows]
 
@@ -149,7 +148,9 @@ class RareOutcomeClassifier(RiskClassifier):
         for fold, members in enumerate(fitted):
             scores[folds == fold] = member_scores(encoded[folds == fold], members)
         is_labelled = folds >= 0
-        self.weights_, shares = fit_blend(scores[is_labelled], is_case[is_labelled])
+        self.weights_, shares = fit_blend(
+            scores[is_labelled], is_case[is_labelled], _PRIOR_SHARES
+        )
         self.member_shares_ = dict(zip(self.members_, shares.tolist(), strict=True))
         self._calibrate(scores[is_labelled] @ self.weights_, rows[is_labelled], labels)
         self._learn_reference(values, labels, rng)
@@ -172,19 +173,6 @@ class RareOutcomeClassifier(RiskClassifier):
         table, values = self._read_table(X)
         contributions = map_batches(self._contributions, values) - self.reference_
         return self._explanation(table, contributions, self.baseline_)
-
-    def _training_rows(self, labels: Labels, rng: np.random.Generator) -> np.ndarray:
-        room = max(
-            min(_MAX_OTHERS, _MAX_CELLS // len(self.encoding_["source"])), 10_000
-        )
-        cases = sample_rows(
-            np.flatnonzero(labels.is_case), min(_MAX_CASES, room // 4), rng
-        )
-        controls = sample_rows(np.flatnonzero(labels.is_control), room, rng)
-        unlabelled = sample_rows(
-            np.flatnonzero(~labels.is_labelled), room - len(controls), rng
-        )
-        return np.sort(np.r_[cases, controls, unlabelled])
 
     def _learn_reference(
         self, values: np.ndarray, labels: Labels, rng: np.random.Generator

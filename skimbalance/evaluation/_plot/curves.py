@@ -9,7 +9,7 @@ from sklearn.utils.parallel import delayed
 
 from skimbalance._labels import read_labels
 from skimbalance._parameters import Seed, check_parameters, draw_seed, make_rng, whole
-from skimbalance._table import find_columns, open_table
+from skimbalance._table import count_rows, find_columns, open_table
 from skimbalance.evaluation._compare import RULES, compare
 from skimbalance.evaluation._feature_curve import run_top_features
 from skimbalance.evaluation._folds import core, make_splits, pool, run
@@ -25,7 +25,6 @@ from skimbalance.evaluation._resampling import Resamples
 from skimbalance.evaluation._wording import metric_title
 from skimbalance.metrics._inputs import read_groups
 from skimbalance.model_selection import CaseThinningSplit
-from skimbalance.model_selection._base import count_rows
 
 _SIGNIFICANCE_LEVELS = np.array([0.05, 0.01, 0.001])
 

@@ -10,7 +10,7 @@ from scipy.stats import chi, norm
 from sklearn.pipeline import Pipeline
 
 from skimbalance._parameters import check_parameters, whole
-from skimbalance._table import Table, open_table
+from skimbalance._table import Table, count_rows, open_table, take_rows
 from skimbalance.evaluation._plot.base import (
     CASE_COLOR,
     CONTROL_COLOR,
@@ -27,7 +27,6 @@ from skimbalance.evaluation._plot.base import (
 )
 from skimbalance.evaluation._wording import percent
 from skimbalance.metrics._responses import read_labels_for
-from skimbalance.model_selection._base import count_rows, take_rows
 
 
 class ExplanationDisplay(Display):

@@ -1,20 +1,20 @@
-"""Weighing the members by their out-of-fold scores."""
+"""Weighing several models by their out-of-fold scores."""
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-#: The additive model's, the forest's and boosting's shares until cases say otherwise.
-PRIOR_SHARES = np.array([0.5, 0.4, 0.1])
 _SHARE_SD, _TOTAL_SD = 0.3, 2.0
 _MIN_WEIGHT = 0.002
 
 
-def fit_blend(scores: np.ndarray, is_case: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each member's weight, and its share once scores are standardised.
+def fit_blend(
+    scores: np.ndarray, is_case: np.ndarray, prior: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each model's weight, and its share once scores are standardised.
 
     This is a logistic regression with positive coefficients, whose proportions are
-    pulled towards ``PRIOR_SHARES``.
+    pulled towards the ``prior`` shares.
     """
     center, spread = scores[~is_case].mean(axis=0), scores[~is_case].std(axis=0)
     spread = np.where(spread > 1e-3, spread, 1)
@@ -25,7 +25,7 @@ def fit_blend(scores: np.ndarray, is_case: np.ndarray) -> tuple[np.ndarray, np.n
         log_odds, total = standard @ weights + intercept, weights.sum()
         error = expit(log_odds) - is_case
         drift, excess = (
-            (weights / total - PRIOR_SHARES) / _SHARE_SD,
+            (weights / total - prior) / _SHARE_SD,
             (total - 1) / _TOTAL_SD,
         )
         value = np.logaddexp(0, log_odds).sum() - log_odds[is_case].sum()
@@ -36,8 +36,8 @@ def fit_blend(scores: np.ndarray, is_case: np.ndarray) -> tuple[np.ndarray, np.n
             error.sum(), error @ standard + pull
         ]
 
-    start = np.r_[logit(is_case.mean()), PRIOR_SHARES]
-    bounds = [(None, None)] + [(_MIN_WEIGHT, None)] * len(PRIOR_SHARES)
+    start = np.r_[logit(is_case.mean()), prior]
+    bounds = [(None, None)] + [(_MIN_WEIGHT, None)] * len(prior)
     weights = minimize(loss, start, jac=True, bounds=bounds).x[1:]
     shares = weights / weights.sum()
     return shares / spread, shares

@@ -1,0 +1,10 @@
+"""Settings for the tests and the doctests."""
+
+import matplotlib
+from hypothesis import settings
+
+matplotlib.use("Agg")
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, max_examples=30, database=None
+)
+settings.load_profile("quick")

@@ -1,0 +1,39 @@
+"""Counting, selecting and recognising rows, in whatever holds them."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+
+def count_rows(X: Any) -> int:
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+def take_rows(X: Any, rows: np.ndarray) -> Any:
+    """Select rows by position, keeping the kind of table or column."""
+    frame = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)
+    if isinstance(frame, nw.DataFrame | nw.Series):
+        return frame[rows].to_native()
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    return X.tocsr()[rows] if sparse.issparse(X) else np.asarray(X)[rows]
+
+
+def repeat_rows(X: Any, rows: np.ndarray) -> Any:
+    """Return ``X`` followed by copies of some of its rows, numbered afresh."""
+    longer = take_rows(X, np.r_[np.arange(count_rows(X)), rows])
+    is_pandas = isinstance(longer, pd.DataFrame | pd.Series)
+    return longer.reset_index(drop=True) if is_pandas else longer
+
+
+def row_hashes(values: np.ndarray) -> np.ndarray:
+    """Hash rows of values, alike if they agree to float32 precision."""
+    # Adding zero turns -0.0 into 0.0, and NaN has many bit patterns.
+    plain = np.nan_to_num(values.clip(-1e38, 1e38).astype(np.float32) + 0, nan=np.inf)
+    cells = pd.util.hash_array(plain.ravel()).reshape(plain.shape)
+    return pd.util.hash_array(
+        (cells * np.arange(1, 2 * plain.shape[1], 2, np.uint64)).sum(axis=1)
+    )

@@ -1,0 +1,303 @@
+"""Over-sampling with an activation-specific generative adversarial network."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from imblearn.over_sampling.base import BaseOverSampler
+from imblearn.utils import check_sampling_strategy, check_target_type
+from scipy import sparse
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skimbalance._base import TableEstimator, fit_method
+from skimbalance._labels import is_continuous, read_target, warn_if_few_cases
+from skimbalance._nn import training_source
+from skimbalance._parameters import (
+    WIDTHS,
+    Rule,
+    Seed,
+    check_parameters,
+    make_rng,
+    whole,
+)
+from skimbalance._table import (
+    Table,
+    empty_table,
+    repeat_rows,
+    row_hashes,
+    row_slices,
+    sample_rows,
+    write_columns,
+)
+from skimbalance.over_sampling._class_model import draw_rows, fit_class
+
+_MIN_ROWS = 2
+# These many rows settle the margins and correlations, so time stops growing there.
+_MAX_OWN_ROWS, _MAX_OTHER_ROWS = 10_000, 2000
+# A row that this many patients share identifies none of them.
+_ANONYMOUS = 5
+_MAX_REDRAWS, _ROWS_AT_ONCE = 20, 10_000
+
+
+class ActGANSampler(TableEstimator, BaseOverSampler):
+    """Add synthetic cases that look like real records.
+
+    The generator of "Synthetic minority oversampling of vital statistics data with
+    generative adversarial networks" is a WGAN-GP whose output layer knows each
+    column's type. A hundred cases cannot train one from nothing, so this one starts
+    from a Gaussian copula whose correlations are shared with the other classes, and
+    ends with its margins pinned to the real ones.
+
+    Synthetic rows have the input's dtypes and recorded precision, the class's own
+    range, levels and gaps, and never equal a row that the generator learned from,
+    unless five patients share it or the columns allow nothing else.
+
+    Parameters
+    ----------
+    sampling_strategy : float, str, dict or callable, default="auto"
+        How many rows each class should have, as for imbalanced-learn's over-samplers.
+    categorical_features : "auto" or list of str or int, default="auto"
+        Columns to treat as categories besides text, boolean and category columns.
+    hidden_layer_sizes : tuple of int, default=(64, 64)
+        The widths of the generator's SELU layers.
+    n_steps : int, default=60
+        The number of generator updates. The critic gets five for each.
+    batch_size : int, default=64
+        The rows in each update, drawn with replacement.
+    learning_rate : float, default=2e-4
+        The generator's rate in Adam. The critic's is ten times as high.
+    device : str, default="cpu"
+        Where to train. Sampling is always on the CPU.
+    random_state : int, RandomState or None, default=None
+        Seeds the training, and the rows that :meth:`fit_resample` adds.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    sampling_strategy_ : dict
+        The number of rows to add to each class.
+    loss_history_ : dict
+        For each class, the "critic" and "generator" losses at each step.
+
+    Examples
+    --------
+    >>> from skimbalance import ActGANSampler
+    >>> from skimbalance.datasets import load_thyroid
+    >>> X, y = load_thyroid(return_X_y=True)
+    >>> sampler = ActGANSampler(sampling_strategy={1: 500}, random_state=0)
+    >>> X_more, y_more = sampler.fit_resample(X, y)
+    >>> int(y_more.sum()), X_more.dtypes.equals(X.dtypes)
+    (500, True)
+    >>> sampler.sample(10, random_state=0).shape
+    (10, 19)
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {"hidden_layer_sizes": WIDTHS}
+
+    def __init__(
+        self,
+        *,
+        sampling_strategy: Any = "auto",
+        categorical_features: Any = "auto",
+        hidden_layer_sizes: Sequence[int] = (64, 64),
+        n_steps: int = 60,
+        batch_size: int = 64,
+        learning_rate: float = 2e-4,
+        device: str = "cpu",
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.sampling_strategy = sampling_strategy
+        self.categorical_features = categorical_features
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.n_steps = n_steps
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train a generator for each class that ``sampling_strategy`` targets.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame of shape (n_samples, n_features)
+            The training records.
+        y : array-like of shape (n_samples,)
+            The classes. Unlabelled rows (-1, NaN or None) belong to none.
+
+        Returns
+        -------
+        self : ActGANSampler
+            The fitted sampler.
+        """
+        self._fit(X, y, make_rng(self.random_state))
+        return self
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Train, and append synthetic rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame of shape (n_samples, n_features)
+            The training records.
+        y : array-like of shape (n_samples,)
+            The classes. Unlabelled rows (-1, NaN or None) belong to none.
+
+        Returns
+        -------
+        X_resampled : the type of X
+            The original rows, unchanged, and then the new ones, with a fresh index.
+        y_resampled : the type of y
+            Their labels.
+        """
+        return self._fit_resample(X, y)
+
+    def sample(
+        self, n_samples: int, *, label: Any = None, random_state: Seed = None
+    ) -> Any:
+        """Draw more synthetic rows, without training again.
+
+        Parameters
+        ----------
+        n_samples : int
+            The number of rows.
+        label : int, str or bool, default=None
+            Their class. It may be left out if only one was over-sampled.
+        random_state : int, RandomState or None, default=None
+            Seeds the draw.
+
+        Returns
+        -------
+        table : ndarray or DataFrame of shape (n_samples, n_features)
+            The kind of table that ``fit`` got.
+        """
+        check_is_fitted(self)
+        check_parameters({"n_samples": n_samples}, {"n_samples": whole(1)})
+        labels = list(self.models_)
+        label = labels[0] if label is None and len(labels) == 1 else label
+        if label not in labels:
+            raise ValueError(
+                f"label must be an over-sampled class, {labels}; got {label!r}."
+            )
+        values = self._draw(label, n_samples, make_rng(random_state))
+        return self._write(empty_table(self.schema_["layout"]), values)
+
+    @fit_method
+    def _fit(
+        self, X: Any, y: Any, rng: np.random.Generator
+    ) -> tuple[Table, np.ndarray]:
+        """Return the table, and the row of ``y`` that each new row's label copies."""
+        table, values = self._learn_table(X.toarray() if sparse.issparse(X) else X)
+        if np.ndim(y) == 2 and np.shape(y)[1] > 1:
+            y = check_target_type(y)
+        classes, codes = read_target(y, len(values))
+        if is_continuous(classes):
+            raise ValueError(
+                f"Unknown label type: y is continuous, as in {classes[:3]}."
+            )
+        wanted = check_sampling_strategy(
+            self.sampling_strategy, classes[codes[codes >= 0]], self._sampling_type
+        )
+        (
+            self.sampling_strategy_,
+            self.models_,
+            self.loss_history_,
+            self.fingerprints_,
+        ) = {}, {}, {}, {}
+        templates = []
+        for code, label in enumerate(classes.tolist()):
+            if label in wanted:
+                self.sampling_strategy_[label] = int(wanted[label])
+                templates.append(np.full(int(wanted[label]), np.argmax(codes == code)))
+                # A class that needs no rows is trained only if it is the sole target.
+                if wanted[label] or len(wanted) == 1:
+                    self._fit_class(label, values, codes == code, rng)
+        return table, np.concatenate([np.empty(0, int), *templates])
+
+    def _fit_class(
+        self,
+        label: Any,
+        values: np.ndarray,
+        is_own: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        if is_own.sum() < _MIN_ROWS:
+            raise ValueError(
+                f"Class {label!r} has 1 sample, but at least {_MIN_ROWS} are needed."
+            )
+        warn_if_few_cases(label, is_own.sum())
+        own = values[sample_rows(np.flatnonzero(is_own), _MAX_OWN_ROWS, rng)]
+        others = values[sample_rows(np.flatnonzero(~is_own), _MAX_OTHER_ROWS, rng)]
+        with training_source(rng, self.device) as source:
+            self.models_[label], self.loss_history_[label] = fit_class(
+                own.astype(float),
+                others.astype(float),
+                self.schema_,
+                source,
+                rng,
+                self.hidden_layer_sizes,
+                n_steps=self.n_steps,
+                batch_size=int(self.batch_size),
+                learning_rate=self.learning_rate,
+                verbose=self.verbose,
+            )
+        hashes, counts = np.unique(
+            row_hashes(np.vstack([own, others])), return_counts=True
+        )
+        self.fingerprints_[label] = hashes[counts < _ANONYMOUS]
+
+    def _fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        rng = make_rng(self.random_state)
+        table, templates = self._fit(X, y, rng)
+        drawn = [
+            self._draw(label, n, rng)
+            for label, n in self.sampling_strategy_.items()
+            if n
+        ]
+        values = np.vstack([np.empty((0, self.n_features_in_)), *drawn])
+        rows = table.append(self._write(table, values))
+        if sparse.issparse(X):
+            rows = type(X)(rows)
+        return rows.tolist() if isinstance(X, list) else rows, repeat_rows(y, templates)
+
+    def _draw(self, label: Any, n_rows: int, rng: np.random.Generator) -> np.ndarray:
+        values = np.empty((n_rows, self.n_features_in_))
+        for part in row_slices(n_rows, _ROWS_AT_ONCE):
+            pending = np.arange(n_rows)[part]
+            for _ in range(_MAX_REDRAWS):
+                values[pending] = draw_rows(
+                    self.models_[label], self.schema_, len(pending), rng
+                )
+                pending = pending[
+                    np.isin(row_hashes(values[pending]), self.fingerprints_[label])
+                ]
+                if not len(pending):
+                    break
+        return values
+
+    def _write(self, like: Table, values: np.ndarray) -> Any:
+        return like.assemble(write_columns(like, self.schema_, values), like.names)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the output columns.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The input names, if they are not those seen in ``fit``.
+
+        Returns
+        -------
+        names : ndarray of str
+            The input names.
+        """
+        return np.array(self._names_in(input_features), dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = BaseOverSampler.__sklearn_tags__(self)
+        tags.input_tags.allow_nan = True
+        return tags

@@ -1,0 +1,291 @@
+"""From dated codes, such as diagnoses and prescriptions, to one row per patient."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skimbalance._base import TableEstimator, fit_method
+from skimbalance._parameters import Rule, whole
+from skimbalance._table import Table, find_columns, open_table, read_days, unique_names
+
+MAX_CODES = 1500
+_DAYS_PER_YEAR = 365.25
+# One event on the eve of the index date is not 365 a year.
+_MIN_OBSERVED_DAYS = 30
+
+
+class _History(NamedTuple):
+    """Each earlier event's row of patients, code and days before the index date."""
+
+    row: np.ndarray
+    code: np.ndarray
+    days_before: np.ndarray
+    codes: list[Any]
+
+
+class EventHistoryFeaturizer(TransformerMixin, TableEstimator):
+    """Summarise each patient's earlier events as a count, frequency and span per code.
+
+    These are the features of "Semi-supervised Rare Disease Detection Using Generative
+    Adversarial Network". ``X`` has a row per patient, and the long table of events
+    goes to each method as ``events``, so that no fitted model holds it.
+
+    Only events strictly before a row's index date count. Controls need index dates
+    too: cutting only the cases' histories would give the label away.
+
+    Parameters
+    ----------
+    patient : str or int, default="patient"
+        The identifier's column, in both tables. A patient may have several rows in
+        ``X``, each with its own index date.
+    index_date : str or int, default="index_date"
+        The column of ``X`` with the date of prediction.
+    code : str or int, default="code"
+        The column of ``events`` that says what happened.
+    date : str or int, default="date"
+        The column of ``events`` that says when. Dates may be datetimes, ISO 8601 text,
+        or numbers of days in both tables. An event without one is left out.
+    codes : list, default=None
+        The codes to summarise, up to 1,500. None takes those seen in ``fit``.
+    min_patients : int, default=1
+        Without ``codes``, leave out those that fewer rows of ``X`` have.
+
+    Attributes
+    ----------
+    codes_ : list
+        The codes that are summarised, in order.
+    longest_spans_ : ndarray of shape (n_codes,)
+        The longest span in training, which a patient without the code gets.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from skimbalance.preprocessing import EventHistoryFeaturizer
+    >>> X = pd.DataFrame({"patient": [1, 2], "index_date": ["2021-01-01"] * 2})
+    >>> dates = ["2019-01-01", "2019-01-31", "2021-06-01"]
+    >>> events = pd.DataFrame({"patient": [1, 1, 2], "code": "anemia", "date": dates})
+    >>> EventHistoryFeaturizer().fit_transform(X, events=events).round(1)
+       anemia_count  anemia_frequency  anemia_span
+    0           2.0               1.0         30.0
+    1           0.0               0.0         30.0
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {"min_patients": whole(1)}
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"events": True}
+    __metadata_request__transform: ClassVar[dict[str, bool]] = {"events": True}
+
+    def __init__(
+        self,
+        *,
+        patient: str | int = "patient",
+        index_date: str | int = "index_date",
+        code: str | int = "code",
+        date: str | int = "date",
+        codes: Sequence[Any] | None = None,
+        min_patients: int = 1,
+    ) -> None:
+        self.patient = patient
+        self.index_date = index_date
+        self.code = code
+        self.date = date
+        self.codes = codes
+        self.min_patients = min_patients
+
+    def fit(self, X: Any, y: Any = None, *, events: Any = None) -> Self:
+        """Learn the codes, and the longest span of each.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The patients, with their index dates.
+        y : None
+            Ignored.
+        events : array-like or DataFrame of shape (n_events, n_columns)
+            Their events, in any order. Those of other patients are left out.
+
+        Returns
+        -------
+        self : EventHistoryFeaturizer
+            The fitted featurizer.
+        """
+        self._fit(X, events)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, *, events: Any = None) -> Any:
+        """Fit and summarise, reading the events only once.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The patients, with their index dates.
+        y : None
+            Ignored.
+        events : array-like or DataFrame of shape (n_events, n_columns)
+            Their events.
+
+        Returns
+        -------
+        table : ndarray or DataFrame
+            As from :meth:`transform`.
+        """
+        return self._assemble(*self._fit(X, events))
+
+    def transform(self, X: Any, *, events: Any = None) -> Any:
+        """Summarise each patient's history.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The patients, with their index dates.
+        events : array-like or DataFrame of shape (n_events, n_columns)
+            Their events.
+
+        Returns
+        -------
+        table : ndarray or DataFrame
+            ``X`` without the identifier and the index date, then each code's count,
+            its count per year since the patient's first event, and the days from its
+            first date to its last.
+        """
+        check_is_fitted(self)
+        table = open_table(X)
+        validate_data(self, table.native, reset=False, skip_check_array=True)
+        return self._assemble(
+            table, self._summarise(self._history(table, events), len(table))
+        )
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the output columns.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The input names, if they are not those seen in ``fit``.
+
+        Returns
+        -------
+        names : ndarray of str
+            The other columns of ``X``, then three for each code.
+        """
+        return np.array(self._names_out(self._names_in(input_features)), dtype=object)
+
+    @fit_method
+    def _fit(self, X: Any, events: Any) -> tuple[Table, np.ndarray]:
+        table = open_table(X)
+        validate_data(self, table.native, reset=True, skip_check_array=True)
+        used = self._column(table, "patient"), self._column(table, "index_date")
+        self.kept_ = [j for j in range(len(table.names)) if j not in used]
+        history = self._history(table, events)
+        self.codes_ = self._choose_codes(history)
+        features = self._summarise(history, len(table))
+        self.longest_spans_ = np.nan_to_num(np.fmax.reduce(features[:, 2], axis=1))
+        return table, features
+
+    def _column(self, table: Table, parameter: str) -> int:
+        return find_columns(table.names, [getattr(self, parameter)], parameter)[0]
+
+    def _history(self, table: Table, events: Any) -> _History:
+        if events is None:
+            raise ValueError(
+                "Pass the long table of patient, code and date as events=."
+            )
+        log = open_table(events)
+        index_column, date_column = (
+            self._column(table, "index_date"),
+            self._column(log, "date"),
+        )
+        if table.has_number_dtype[index_column] != log.has_number_dtype[date_column]:
+            raise ValueError(
+                f"{self.index_date!r} and {self.date!r} must both be dates, or both be days."
+            )
+        index_days = read_days(table, index_column)
+        if np.isnan(index_days).any():
+            raise ValueError(
+                f"Column {self.index_date!r} has a gap in row {np.isnan(index_days).argmax()}. "
+                "Every row needs an index date, controls too, or the length of a history reveals the label."
+            )
+        # Identifiers are compared as text, so that 17 in one file matches "17" in another.
+        numbers: dict[str, int] = {}
+        owners = []
+        for source, gap in ((table, -1), (log, -2)):
+            codes, cells = source.factorize(self._column(source, "patient"))
+            known = [
+                gap if c is None else numbers.setdefault(str(c), len(numbers))
+                for c in cells
+            ]
+            owners.append(pd.Index(np.array(known)[codes]))
+        _, event, row = owners[1].join(owners[0], how="inner", return_indexers=True)
+        event, row = (
+            np.arange(len(o)) if i is None else i
+            for i, o in ((event, owners[1]), (row, owners[0]))
+        )
+        code, codes = log.factorize(self._column(log, "code"))
+        days_before = index_days[row] - read_days(log, date_column)[event]
+        is_earlier = days_before > 0
+        return _History(
+            row[is_earlier], code[event[is_earlier]], days_before[is_earlier], codes
+        )
+
+    def _choose_codes(self, history: _History) -> list[Any]:
+        if self.codes is not None:
+            chosen = list(dict.fromkeys(np.array(self.codes, dtype=object).tolist()))
+        else:
+            code, levels = pd.factorize(np.array(history.codes, dtype=object))
+            n = len(levels) + 1
+            pairs = pd.unique(history.row * n + code[history.code] + 1)
+            is_common = np.bincount(pairs % n, minlength=n)[1:] >= self.min_patients
+            chosen = sorted(levels[is_common].tolist(), key=str)
+        if not 0 < len(chosen) <= MAX_CODES:
+            raise ValueError(
+                f"Column {self.code!r} gives {len(chosen)} codes before the index dates, but 1 to "
+                f"{MAX_CODES} are needed. Check the identifiers, or set codes or min_patients."
+            )
+        return chosen
+
+    def _summarise(self, history: _History, n_rows: int) -> np.ndarray:
+        """Return (n_codes, 3, n_rows) features, with NaN for an absent code's span."""
+        observed = np.full(n_rows, float(_MIN_OBSERVED_DAYS))
+        np.maximum.at(observed, history.row, history.days_before)
+        place = {str(code): i for i, code in enumerate(self.codes_)}
+        code = np.array([place.get(str(c), -1) for c in history.codes])[history.code]
+        cells, days = (
+            (code * n_rows + history.row)[code >= 0],
+            history.days_before[code >= 0],
+        )
+        shape = len(self.codes_), n_rows
+        earliest, latest = np.zeros(np.prod(shape)), np.full(np.prod(shape), np.inf)
+        np.maximum.at(earliest, cells, days)
+        np.minimum.at(latest, cells, days)
+        counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+        spans = np.where(counts > 0, (earliest - latest).reshape(shape), np.nan)
+        return np.stack(
+            [counts, counts * (_DAYS_PER_YEAR / observed), spans],
+            axis=1,
+            dtype=np.float32,
+            casting="unsafe",
+        )
+
+    def _assemble(self, table: Table, features: np.ndarray) -> Any:
+        spans = features[:, 2]
+        np.copyto(spans, self.longest_spans_[:, None], where=np.isnan(spans))
+        columns = [*map(table.column, self.kept_), *features.reshape(-1, len(table))]
+        return table.assemble(columns, self._names_out(table.names))
+
+    def _names_out(self, names: list[str]) -> list[str]:
+        added = [
+            f"{c}_{kind}"
+            for c in self.codes_
+            for kind in ("count", "frequency", "span")
+        ]
+        return unique_names([*(names[j] for j in self.kept_), *added])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # Like a text vectoriser, this cannot be fitted on a bare numeric matrix.
+        tags.input_tags.two_d_array = False
+        return tags

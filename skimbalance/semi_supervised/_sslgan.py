@@ -1,0 +1,316 @@
+"""A classifier that also learns to tell real records from generated ones."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from skimbalance._additive import additive_score, average_additive, fit_additive
+from skimbalance._base import fit_method
+from skimbalance._blend import fit_blend
+from skimbalance._nn import (
+    Adam,
+    Objective,
+    Source,
+    export_weights,
+    initialize,
+    run_network,
+    train,
+    training_source,
+)
+from skimbalance._parameters import BOOLEAN, WIDTHS, Rule, Seed, make_rng, one_of, real
+from skimbalance._risk import RiskClassifier, deal_folds, training_rows
+from skimbalance._table import (
+    column_scales,
+    encode,
+    learn_encoding,
+    map_batches,
+    soft_clip,
+)
+from skimbalance.semi_supervised import _losses as losses
+from skimbalance.semi_supervised._networks import LATENT_SIZE, Discriminators, Generator
+
+_N_FOLDS = 5
+_PRIOR_SHARES = np.array([0.35, 0.65])
+_BETAS, _AVERAGING, _CLIP = (0.5, 0.999), 0.97, 3.0
+
+
+class SSLGANClassifier(RiskClassifier):
+    """Learn from a few labelled records and many unlabelled ones.
+
+    As in "Semi-supervised Rare Disease Detection Using Generative Adversarial
+    Network", a discriminator sorts rows into control, case and generated, which pushes
+    its class boundary away from where the real rows lie. Five discriminators train at
+    once, each without a fifth of the labels, so that risks can be calibrated on all of
+    them.
+
+    The rows of the paper's ablation table are ``skip_path=False`` with:
+
+    ======================  ============================================================
+    NN(D)                   ``generator=None``
+    Original GAN            ``generator="adversarial", use_unlabelled=False, pull_away=0``
+    SSL GAN FM              ``pull_away=0``
+    SSL GAN FM + PT         nothing more
+    SSL GAN FM + Ent        ``pull_away=0, entropy=0.1``
+    SSL GAN FM + PT + Ent   ``entropy=0.1``
+    ======================  ============================================================
+
+    Parameters
+    ----------
+    prevalence : float, default=None
+        The rate of cases where the model will be used. Give it whenever the labelled
+        rows were sampled as cases and controls.
+    target_fpr : float, default=None
+        The share of unseen controls to flag. None flags risks at or above the
+        prevalence.
+    pos_label : int, str or bool, default=None
+        The label of the cases. None takes the rarer class.
+    skip_path : bool, default=True
+        Add a shrunken additive model of the cases against everyone else, unlabelled
+        rows included, to the network's log-odds. It is not in the paper, and brings
+        most of the gain on health records.
+    generator : {"feature_matching", "adversarial"} or None, default="feature_matching"
+        The generator's loss. None trains the discriminator alone.
+    use_unlabelled : bool, default=True
+        False leaves unlabelled rows out altogether.
+    pull_away : float, default=1.0
+        The weight of the two pull-away terms.
+    entropy : float, default=0.0
+        The weight of the entropy of unlabelled rows. A positive one sharpens the
+        classes, as in the work that the paper cites; the paper prints the other sign.
+    hidden_layer_sizes : tuple of int, default=(64, 64)
+        The widths of both networks. The paper has five layers.
+    noise : float, default=0.15
+        The standard deviation of the noise before each discriminator layer.
+    dropout : float, default=0.1
+        The share of hidden units dropped in training.
+    n_steps : int, default=400
+        The number of updates of each network.
+    batch_size : int, default=64
+        The labelled, unlabelled and generated rows in each update.
+    learning_rate : float, default=3e-3
+        Adam's rate.
+    categorical_features : "auto" or list of str or int, default="auto"
+        Columns to treat as categories besides text, boolean and category columns.
+    device : str, default="cpu"
+        Where to train. Scoring is always on the CPU.
+    random_state : int, RandomState or None, default=None
+        Seeds the folds, the weights and the noise.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+        The labels, sorted.
+    pos_label_ : int, str or bool
+        The label of the cases.
+    loss_history_ : dict of str to ndarray
+        The "discriminator" and "generator" losses at each step.
+    prevalence_ : float
+        The rate of cases that the risks assume.
+
+    Examples
+    --------
+    >>> from skimbalance import SSLGANClassifier
+    >>> from skimbalance.datasets import load_thyroid
+    >>> X, y = load_thyroid(return_X_y=True)
+    >>> few_labels = y.where(y.index % 10 == 0, -1)
+    >>> model = SSLGANClassifier(n_steps=50, random_state=0).fit(X, few_labels)
+    >>> bool(model.predict(X[y == 1]).mean() > 0.8)
+    True
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "skip_path": BOOLEAN,
+        "generator": one_of("feature_matching", "adversarial", None),
+        "use_unlabelled": BOOLEAN,
+        "pull_away": real(0),
+        "entropy": real(-np.inf, np.inf, "()"),
+        "hidden_layer_sizes": WIDTHS,
+        "noise": real(0),
+        "dropout": real(0, 1),
+    }
+
+    def __init__(
+        self,
+        *,
+        prevalence: float | None = None,
+        target_fpr: float | None = None,
+        pos_label: Any = None,
+        skip_path: bool = True,
+        generator: str | None = "feature_matching",
+        use_unlabelled: bool = True,
+        pull_away: float = 1.0,
+        entropy: float = 0.0,
+        hidden_layer_sizes: Sequence[int] = (64, 64),
+        noise: float = 0.15,
+        dropout: float = 0.1,
+        n_steps: int = 400,
+        batch_size: int = 64,
+        learning_rate: float = 3e-3,
+        categorical_features: Any = "auto",
+        device: str = "cpu",
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.prevalence = prevalence
+        self.target_fpr = target_fpr
+        self.pos_label = pos_label
+        self.skip_path = skip_path
+        self.generator = generator
+        self.use_unlabelled = use_unlabelled
+        self.pull_away = pull_away
+        self.entropy = entropy
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.noise = noise
+        self.dropout = dropout
+        self.n_steps = n_steps
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.categorical_features = categorical_features
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @fit_method
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train the networks, and calibrate them on the labels that each went without.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The training records. A memory-mapped array is never loaded whole.
+        y : array-like of shape (n_samples,)
+            Any two labels. -1, NaN or None marks an unlabelled row.
+
+        Returns
+        -------
+        self : SSLGANClassifier
+            The fitted classifier.
+        """
+        rng = make_rng(self.random_state)
+        _, values = self._learn_table(X)
+        labels = self._learn_labels(y, len(values))
+        is_used = labels.is_labelled | self.use_unlabelled
+        self.encoding_ = learn_encoding(
+            values,
+            self.schema_,
+            rows=np.flatnonzero(is_used),
+            scaling="power",
+            add_indicator=True,
+        )
+        rows = training_rows(labels, len(self.encoding_["source"]), rng)
+        rows = rows[is_used[rows]]
+        encoded = map_batches(
+            lambda v: encode(v, self.encoding_).astype(np.float32), values, rows
+        )
+        is_case = labels.is_case[rows]
+        folds = deal_folds(is_case, labels.is_control[rows], _N_FOLDS, rng)
+        self.n_folds_ = int(folds.max()) + 1
+
+        with training_source(rng, self.device) as source:
+            self._train_networks(source, soft_clip(encoded, _CLIP), is_case, folds)
+        labelled = np.flatnonzero(folds >= 0)
+        by_network = map_batches(self._network_log_odds, encoded, labelled)
+        scores = by_network[np.arange(len(labelled)), folds[labelled]]
+        self.additive_, self.blend_ = None, np.ones(1)
+        if self.skip_path:
+            both = np.column_stack(
+                [scores, self._fit_skip_path(encoded, is_case, folds)[labelled]]
+            )
+            self.blend_, _ = fit_blend(both, is_case[labelled], _PRIOR_SHARES)
+            scores = both @ self.blend_
+        self._calibrate(scores, rows[labelled], labels)
+        return self
+
+    def _build_discriminators(self) -> Discriminators:
+        width = len(self.encoding_["source"])
+        return Discriminators(
+            self.n_folds_, width, self.hidden_layer_sizes, self.noise, self.dropout
+        )
+
+    def _train_networks(
+        self, source: Source, inputs: np.ndarray, is_case: np.ndarray, folds: np.ndarray
+    ) -> None:
+        discriminate = self._build_discriminators()
+        generate = Generator(inputs.shape[1], self.hidden_layer_sizes, self.dropout)
+        initialize(discriminate, source)
+        initialize(generate, source)
+        x, y, size = source.tensor(inputs), source.tensor(is_case), int(self.batch_size)
+        # Each discriminator draws cases and controls equally, from outside its fold.
+        may_see = (folds >= 0) & (folds != np.arange(self.n_folds_)[:, None])
+        draw_labelled = source.weighted_rows(
+            may_see / np.where(is_case, is_case.sum(), np.sum(~is_case & (folds >= 0)))
+        )
+        latest: dict[str, Tensor] = {}
+
+        def fake_rows() -> Tensor:
+            return generate(source.normal(1, size, LATENT_SIZE))
+
+        def discriminator_loss() -> Tensor:
+            rows = draw_labelled(size)
+            if self.generator is None:
+                return losses.label_loss(discriminate(x[rows])[0], y[rows])
+            latest["fake"] = fake_rows()
+            others = torch.cat(
+                [x[source.rows(len(x), 1, size)], latest["fake"].detach()], dim=1
+            )
+            logits, features = discriminate(
+                torch.cat([x[rows], others.expand(len(rows), -1, -1)], dim=1)
+            )
+            latest["labelled"], latest["real"], _ = features.detach().split(size, dim=1)
+            labelled, real, fake = logits.split(size, dim=1)
+            loss = (
+                losses.label_loss(labelled, y[rows])
+                + losses.real_loss(real)
+                + losses.generated_loss(fake)
+            )
+            return loss + self.entropy * losses.entropy(real) if self.entropy else loss
+
+        def generator_loss() -> Tensor:
+            logits, features = discriminate(latest["fake"])
+            if self.generator == "adversarial":
+                loss = losses.real_loss(logits)
+            else:
+                loss = losses.feature_matching(features, latest["real"])
+            return loss + self.pull_away * losses.pull_away(
+                features, latest["labelled"]
+            )
+
+        rate = self.learning_rate
+        adam = Adam(discriminate.parameters(), rate, betas=_BETAS, averaging=_AVERAGING)
+        objectives = [Objective("discriminator", discriminator_loss, adam)]
+        if self.generator is not None:
+            adam = Adam(generate.parameters(), rate, betas=_BETAS)
+            objectives.append(Objective("generator", generator_loss, adam))
+        self.loss_history_ = train(objectives, self.n_steps, verbose=self.verbose)
+        self.weights_ = export_weights(discriminate)
+
+    def _fit_skip_path(
+        self, encoded: np.ndarray, is_case: np.ndarray, folds: np.ndarray
+    ) -> np.ndarray:
+        """Fit the additive model on each fold; return its out-of-fold scores."""
+        priors = column_scales(self.encoding_), ~self.encoding_["is_flag"]
+        models, scores = [], np.empty(len(encoded))
+        for fold in range(self.n_folds_):
+            trains = folds != fold
+            models.append(fit_additive(encoded[trains], is_case[trains], *priors)[0])
+            scores[~trains] = additive_score(encoded[~trains], models[-1])
+        self.additive_ = average_additive(models)
+        return scores
+
+    def _network_log_odds(self, encoded: np.ndarray) -> np.ndarray:
+        logits, _ = run_network(
+            self._build_discriminators(), self.weights_, soft_clip(encoded, _CLIP)
+        )
+        return (logits[..., 1] - logits[..., 0]).T
+
+    def _case_score(self, values: np.ndarray) -> np.ndarray:
+        encoded = encode(values, self.encoding_)
+        parts = [self._network_log_odds(encoded).mean(axis=1)]
+        if self.additive_ is not None:
+            parts.append(additive_score(encoded, self.additive_))
+        return np.column_stack(parts) @ self.blend_

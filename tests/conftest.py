@@ -1,0 +1,26 @@
+import polars as pl
+import pytest
+from sklearn.base import clone
+
+from tests.support import make_records
+
+
+@pytest.fixture
+def estimator(request):
+    return clone(request.param)
+
+
+@pytest.fixture
+def records():
+    return make_records()
+
+
+@pytest.fixture(params=["pandas", "nullable", "arrow", "polars"])
+def convert(request):
+    """Turn a pandas table into each kind that users bring."""
+    return {
+        "pandas": lambda X: X,
+        "nullable": lambda X: X.convert_dtypes(),
+        "arrow": lambda X: X.convert_dtypes(dtype_backend="pyarrow"),
+        "polars": pl.from_pandas,
+    }[request.param]
