@@ -1,0 +1,175 @@
+"""How much a formula's ranks say about the outcome, beyond the earlier winners."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import orth
+from scipy.special import expit, logit, ndtri
+
+from skimbalance._table import row_slices
+from skimbalance._threads import run_tasks
+from skimbalance.feature_synthesis._formula import Columns, Formula, evaluate, length
+
+#: Formulas are ranked in batches of this many values, which stay in the CPU's cache.
+_BATCH_CELLS = 2**15
+#: What each column in a formula must earn: in chi-square, and as a share of the total.
+_COST, _DISCOUNT = 4.0, 0.01
+_MAX_PAIRED_COLUMNS = 200
+_NEWTON_STEPS = 8
+_NOTHING = 1e-9
+
+
+def centred_ranks(values: np.ndarray) -> np.ndarray:
+    """Rank each row of a matrix within (-1/2, 1/2). Ties share a rank; gaps get 0."""
+    n_rows, n = values.shape
+    is_gap = np.isnan(values)
+    has_gaps = is_gap.any()
+    # NaN would take NumPy off its vectorised sort.
+    keys = np.where(is_gap, np.inf, values) if has_gaps else values
+    order = keys.argsort(axis=1)
+    order += n * np.arange(n_rows)[:, None]
+    ordered = keys.ravel()[order.ravel()]
+
+    starts_run = np.ones(values.size + 1, bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=starts_run[1:-1])
+    starts_run[::n] = True
+    edges = np.flatnonzero(starts_run)
+    ranks = np.empty(values.shape)
+    ranks.ravel()[order.ravel()] = (edges[:-1] + edges[1:]).repeat(np.diff(edges))
+
+    n_known = n - is_gap.sum(axis=1) if has_gaps else np.full(n_rows, n)
+    ranks -= (2 * n * np.arange(n_rows) + n_known)[:, None]
+    ranks *= 0.5 / np.maximum(n_known, 1)[:, None]
+    if has_gaps:
+        ranks[is_gap] = 0
+    return ranks
+
+
+def compute(formulas: Sequence[Formula], columns: Columns, strict: bool) -> np.ndarray:
+    """Return a row of values per formula, with gaps where its arithmetic fails.
+
+    With ``strict``, one failure, such as a division by zero, voids the whole row.
+    """
+    values = np.empty((len(formulas), len(columns[0])))
+    with np.errstate(all="raise" if strict else "ignore", under="ignore"):
+        for i, formula in enumerate(formulas):
+            try:
+                values[i] = evaluate(formula, columns)
+            except FloatingPointError:
+                values[i] = 0
+    return values if strict else np.where(np.isinf(values), np.nan, values)
+
+
+class Judge:
+    """Scores formulas on one set of rows, given the ``winners`` so far.
+
+    With no winners and no gaps, the score is the size of Spearman's correlation.
+    Otherwise it is a partial one: the outcome's ranks, scaled from 0 to 1, are fitted
+    by a logistic model of the winners, and the score is that of Rao's test for adding
+    the formula. It is 0 for a formula that says nothing new.
+
+    A judge that ``is_final`` uses normal scores for ranks, and takes a row on which
+    the arithmetic fails for a gap. Any other gives such a formula 0.
+    """
+
+    def __init__(
+        self,
+        columns: Columns,
+        outcome: np.ndarray,
+        winners: Sequence[Formula] = (),
+        *,
+        is_final: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.columns, self.n_rows = columns, len(outcome)
+        self._is_final, self._n_jobs = is_final, n_jobs
+        (ranks,) = centred_ranks(outcome[None].astype(float))
+        target = (ranks - ranks.min()) / (np.ptp(ranks) or 1)
+        known = self._scores(compute(winners, columns, strict=False))
+        design = np.vstack([np.ones(self.n_rows), known])
+        fitted = _fit_logistic(design, target)
+        self._weights = fitted * (1 - fitted)
+        # An orthonormal basis of what the winners explain, under those weights.
+        root = np.sqrt(self._weights)
+        basis = orth((design * root).T)
+        residual = (target - fitted) / root
+        residual -= basis @ (basis.T @ residual)
+        # Pooled, as one surprising row would dominate the sum of Pearson residuals.
+        dispersion = np.sum((target - fitted) ** 2) / np.mean(self._weights)
+        residual /= np.sqrt(dispersion) or 1
+        self._directions = np.c_[residual, basis] * root[:, None]
+
+    def __call__(self, formulas: Sequence[Formula]) -> np.ndarray:
+        return np.abs(self._correlations(formulas))
+
+    def merit(self, formulas: Sequence[Formula], fitness: np.ndarray) -> np.ndarray:
+        """Weigh the evidence for each formula against its length.
+
+        The paper goes by fitness alone, which with few cases rewards long formulas
+        that fit by chance.
+        """
+        lengths = np.array([length(formula) for formula in formulas])
+        chi_square = -self.n_rows * np.log(1 + _NOTHING - fitness**2)
+        return chi_square * (1 - _DISCOUNT) ** lengths - _COST * lengths
+
+    def best(self, formulas: Sequence[Formula]) -> Formula:
+        """Of two equals, such as a ratio and its inverse, prefer the one that rises."""
+        signed = self._correlations(formulas)
+        merit = self.merit(formulas, np.abs(signed))
+        return formulas[np.lexsort((-np.sign(signed), -merit))[0]]
+
+    def leads(self, formula: Formula) -> tuple[int, tuple[int, int]]:
+        """Return the column, and the pair, that best explain what a formula misses."""
+        (own,) = centred_ranks(compute([formula], self.columns, strict=True))
+        missed = self._directions[:, 0]
+        missed = missed - own * (own @ missed) / (own @ own or 1)
+        strength = np.abs(self.column_ranks @ missed).round(10)
+        order = np.argsort(-strength, kind="stable")[:_MAX_PAIRED_COLUMNS]
+        ranks = self.column_ranks[order]
+        products = np.abs(np.triu((ranks * missed) @ ranks.T, 1)).round(10)
+        left, right = sorted(
+            order[list(divmod(products.argmax(), len(order)))].tolist()
+        )
+        return int(order[0]), (left, right)
+
+    @cached_property
+    def column_ranks(self) -> np.ndarray:
+        return centred_ranks(np.array(self.columns))
+
+    def _correlations(self, formulas: Sequence[Formula]) -> np.ndarray:
+        step = max(1, _BATCH_CELLS // self.n_rows)
+        batches = [(formulas[batch],) for batch in row_slices(len(formulas), step)]
+        scores = run_tasks(self._judge, batches, self._n_jobs, verbose=False)
+        # Rounding lets equivalent formulas tie, so that the shorter one wins.
+        return np.concatenate([[], *scores]).round(10)
+
+    def _judge(self, formulas: Sequence[Formula]) -> np.ndarray:
+        values = compute(formulas, self.columns, strict=not self._is_final)
+        scores = self._scores(values)
+        projections = scores @ self._directions
+        total = np.square(scores, out=scores) @ self._weights
+        novel = total - np.square(projections[:, 1:]).sum(axis=1)
+        novel = np.where(novel > _NOTHING * total, novel, np.inf)
+        # Gaps already cost the root of the coverage; this makes it the whole.
+        coverage = 1 - np.count_nonzero(np.isnan(values), axis=1) / self.n_rows
+        return np.clip(projections[:, 0] * np.sqrt(coverage / novel), -1, 1)
+
+    def _scores(self, values: np.ndarray) -> np.ndarray:
+        ranks = centred_ranks(values)
+        # Normal scores stretch the tails, where the cases of a rare outcome lie.
+        return ndtri(ranks + 0.5) if self._is_final else ranks
+
+
+def _fit_logistic(design: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Return the fitted values of a lightly penalised model. Row 0 is the intercept."""
+    penalty = np.r_[_NOTHING, design[1:].var(axis=1) + _NOTHING]
+    coef = np.zeros(len(design))
+    coef[0] = logit(np.clip(target.mean(), _NOTHING, 1 - _NOTHING))
+    for _ in range(_NEWTON_STEPS):
+        fitted = expit(coef @ design)
+        curvature = (design * (fitted * (1 - fitted))) @ design.T + np.diag(penalty)
+        step = np.linalg.solve(curvature, design @ (target - fitted) - penalty * coef)
+        # A full step overshoots when the cases are rare.
+        coef += step / max(1, np.std(step @ design))
+    return expit(coef @ design).clip(_NOTHING, 1 - _NOTHING)

@@ -1,0 +1,89 @@
+"""Formulas as nested tuples: computing, measuring and printing them.
+
+A formula is a column's position, ``(function, operand)``, or
+``(operator, left, right, weight)``, which stands for ``left operator weight * right``.
+Only sums and differences have a weight other than 1.
+"""
+
+from collections.abc import Mapping, Sequence
+from keyword import iskeyword
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Formula: TypeAlias = int | tuple[Any, ...]
+Columns: TypeAlias = Sequence[np.ndarray]
+
+OPERATORS: dict[str, np.ufunc] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "log": np.log,
+    "sqrt": np.sqrt,
+}
+SUMS, FUNCTIONS = ("+", "-"), ("log", "sqrt")
+
+
+def evaluate(
+    formula: Formula, columns: Columns | Mapping[int, np.ndarray]
+) -> np.ndarray:
+    """Compute a formula in ordinary arithmetic, under the caller's ``np.errstate``."""
+    if isinstance(formula, int):
+        return columns[formula]
+    if len(formula) == 2:
+        return OPERATORS[formula[0]](evaluate(formula[1], columns))
+    operator, left, right, weight = formula
+    term = evaluate(right, columns)
+    return OPERATORS[operator](
+        evaluate(left, columns), term if weight == 1 else weight * term
+    )
+
+
+def depth(formula: Formula) -> int:
+    """Count the operators on the longest path to a column."""
+    if isinstance(formula, int):
+        return 0
+    if len(formula) == 2:
+        return 1 + depth(formula[1])
+    return 1 + max(depth(formula[1]), depth(formula[2]))
+
+
+def length(formula: Formula) -> float:
+    """Count the columns mentioned, and a quarter for each function."""
+    if isinstance(formula, int):
+        return 1
+    if len(formula) == 2:
+        return 0.25 + length(formula[1])
+    return length(formula[1]) + length(formula[2])
+
+
+def columns_used(formula: Formula) -> set[int]:
+    if isinstance(formula, int):
+        return {formula}
+    return set().union(*map(columns_used, formula[1:3]))
+
+
+def quote(name: str) -> str:
+    """Put a name in backticks if :meth:`pandas.DataFrame.eval` needs them."""
+    is_plain = name.isidentifier() and not iskeyword(name)
+    return name if is_plain else "`" + name.replace("`", "``") + "`"
+
+
+def to_text(
+    formula: Formula, symbols: Sequence[str], enclose: Sequence[str] = ()
+) -> str:
+    """Print a formula, in brackets if its outermost operator is in ``enclose``."""
+    if isinstance(formula, int):
+        return symbols[formula]
+    if len(formula) == 2:
+        return f"{formula[0]}({to_text(formula[1], symbols)})"
+    operator, left, right, weight = formula
+    if operator == "/":
+        around_right: Sequence[str] = (*SUMS, "*", "/")
+    else:
+        around_right = () if (operator, weight) == ("+", 1) else SUMS
+    first = to_text(left, symbols, () if operator in SUMS else SUMS)
+    factor = "" if weight == 1 else f"{weight:g} * "
+    text = f"{first} {operator} {factor}{to_text(right, symbols, around_right)}"
+    return f"({text})" if operator in enclose else text

@@ -1,0 +1,134 @@
+"""Evolving a population of formulas, and choosing a winner among its finalists."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from math import inf
+
+import numpy as np
+
+from skimbalance._table import row_slices
+from skimbalance.feature_synthesis._breeding import Breeder
+from skimbalance.feature_synthesis._fitness import Judge, centred_ranks, compute
+from skimbalance.feature_synthesis._formula import Columns, Formula, length
+
+_ELITE_SHARE = 0.1
+_REVISION_SHARE = 0.3
+_CROSSOVER_SHARE = 0.6
+_N_FINALISTS = 40
+_MAX_REVISIONS = 10
+
+
+class Population:
+    """One generation of distinct formulas, the best first, and all their ancestors."""
+
+    def __init__(
+        self,
+        breeder: Breeder,
+        judge: Judge,
+        size: int,
+        tournament_size: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self._breeder, self._judge, self._rng = breeder, judge, rng
+        self._size, self._tournament_size = size, tournament_size
+        self._fitness: dict[Formula, float] = {}
+        self._merit: dict[Formula, float] = {}
+        self._extended: set[Formula] = set()
+        self.members: list[Formula] = []
+
+    def advance(self) -> float:
+        """Move on to the next generation, and return its best fitness."""
+        with np.errstate(all="ignore"):
+            born = self._breed() if self.members else self._breeder.seed(self._size)
+        members = dict.fromkeys(born)
+        new = [formula for formula in members if formula not in self._fitness]
+        fitness = self._judge(new)
+        self._fitness.update(zip(new, fitness.tolist(), strict=True))
+        merit = self._judge.merit(new, fitness)
+        self._merit.update(zip(new, merit.tolist(), strict=True))
+        self.members = self._best_first(members)
+        self._fittest = max(self.members, key=self._fitness.__getitem__)
+        return self._fitness[self._fittest]
+
+    def ranking(self) -> list[Formula]:
+        """Return every formula that has lived, the best first."""
+        return self._best_first(self._merit)
+
+    def _best_first(self, formulas: Iterable[Formula]) -> list[Formula]:
+        return sorted(formulas, key=self._merit.__getitem__, reverse=True)
+
+    def _breed(self) -> list[Formula]:
+        members, breeder = self.members, self._breeder
+        elite = [self._fittest, *members[: int(_ELITE_SHARE * self._size)]]
+        revised = self._revise_champions()
+        shape = (self._size - len(elite) - len(revised), 2, self._tournament_size)
+        # The members are sorted, so the lowest position wins its tournament.
+        pairs = self._rng.integers(len(members), size=shape).min(axis=2).tolist()
+        n_crossed = int(_CROSSOVER_SHARE * len(pairs))
+        crossed = [breeder.cross(members[i], members[j]) for i, j in pairs[:n_crossed]]
+        mutants = [breeder.mutate(members[i]) for i, _ in pairs[n_crossed:]]
+        return elite + revised + crossed + mutants
+
+    def _revise_champions(self) -> list[Formula]:
+        """Try small edits of the best formula, and of the best at each shorter length.
+
+        Otherwise a term that only needs another weight, or a logarithm, is crowded
+        out by longer formulas that imitate it.
+        """
+        champions: list[Formula] = []
+        shortest = inf
+        for formula in self.members:
+            if (size := int(length(formula))) < shortest:
+                champions.append(formula)
+                shortest = size
+        edits = chain.from_iterable(map(self._edits, reversed(champions)))
+        untried = (formula for formula in edits if formula not in self._fitness)
+        return list(islice(untried, int(_REVISION_SHARE * self._size)))
+
+    def _edits(self, formula: Formula) -> Iterator[Formula]:
+        yield from self._breeder.revise(formula)
+        if formula not in self._extended:
+            self._extended.add(formula)
+            yield from self._breeder.extend(formula, *self._judge.leads(formula))
+
+
+class Novelty:
+    """Tells new formulas from those that rank the rows as a known column does."""
+
+    def __init__(
+        self, columns: Columns, winners: Sequence[Formula], max_correlation: float
+    ) -> None:
+        self._columns, self._max_correlation = columns, max_correlation
+        self._known = self._unit_ranks([*range(len(columns)), *winners])
+
+    def select(self, formulas: Sequence[Formula], limit: int) -> list[Formula]:
+        """Return the first ``limit`` formulas that are new."""
+        batches = (formulas[batch] for batch in row_slices(len(formulas), limit))
+        return list(islice(chain.from_iterable(map(self._filter, batches)), limit))
+
+    def _filter(self, formulas: Sequence[Formula]) -> list[Formula]:
+        ranks = self._unit_ranks(formulas)
+        likeness = np.abs(ranks @ self._known.T).max(axis=1).round(10)
+        is_new = ranks.any(axis=1) & (likeness < self._max_correlation)
+        return [formulas[i] for i in np.flatnonzero(is_new)]
+
+    def _unit_ranks(self, formulas: Sequence[Formula]) -> np.ndarray:
+        ranks = centred_ranks(compute(formulas, self._columns, strict=True))
+        norms = np.linalg.norm(ranks, axis=1, keepdims=True)
+        return ranks / np.where(norms > 0, norms, 1)
+
+
+def choose_winner(
+    ranking: Sequence[Formula], novelty: Novelty, breeder: Breeder, judge: Judge
+) -> Formula:
+    """Take the best new formula, then prune it and tune its weights while that pays."""
+    # A single column, say, may allow nothing new, yet the table needs its width.
+    winner = judge.best(novelty.select(ranking, _N_FINALISTS) or ranking[:1])
+    for _ in range(_MAX_REVISIONS):
+        with np.errstate(all="ignore"):
+            edits = breeder.revise(winner)
+        revised = judge.best([winner, *novelty.select(edits, _N_FINALISTS)])
+        if revised == winner:
+            break
+        winner = revised
+    return winner
