@@ -17,23 +17,23 @@ SMALL = {
     "ActGANSampler": {"n_steps": 2},
     "ConditionalFlowDetector": {"n_steps": 5},
     "FTTransformerClassifier": {
-        "n_steps": 15,
+        "n_steps": 30,
         "n_blocks": 1,
         "width": 8,
-        "learning_rate": 0.03,
+        "learning_rate": 0.02,
         "batch_size": 32,
     },
-    "GOADDetector": {"n_steps": 20, "n_transforms": 8, "learning_rate": 0.03},
+    "GOADDetector": {"n_steps": 3, "n_transforms": 32},
     "GeneticFeatureSynthesizer": {"population_size": 40, "n_generations": 2},
     "OutlierClassifier": {"estimator": OneClassSVM()},
     "SELUClassifier": {
-        "n_steps": 15,
-        "learning_rate": 0.01,
+        "n_steps": 30,
+        "learning_rate": 0.02,
         "hidden_layer_sizes": (16,),
     },
     "SSLGANClassifier": {"n_steps": 5, "hidden_layer_sizes": (8,)},
     "SplitBalEnsemble": {"n_estimators": 30},
-    "TabNetClassifier": {"n_steps": 20, "n_decision_steps": 1, "width": 4},
+    "TabNetClassifier": {"n_steps": 30, "n_decision_steps": 1, "width": 4},
 }
 
 

@@ -259,7 +259,7 @@ def test_parameters_are_keyword_only_and_documented(estimator):
     [
         ("import skimbalance", "numpy sklearn torch lightgbm matplotlib"),
         (
-            "from skimbalance import RareOutcomeClassifier, SplitBalEnsemble, evaluation",
+            "from skimbalance import ensemble, evaluation, impute, screening",
             "torch lightgbm matplotlib",
         ),
         ("from skimbalance import *", "lightgbm matplotlib"),

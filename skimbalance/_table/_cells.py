@@ -41,7 +41,7 @@ def to_level(cell: Any, column: str) -> Level | None:
     if isinstance(cell, int):
         return cell
     if isinstance(cell, Real | Decimal):
-        return int(cell) if float(cell).is_integer() else float(cell)
+        return int(float(cell)) if float(cell).is_integer() else float(cell)
     raise unsupported(cell, column)
 
 

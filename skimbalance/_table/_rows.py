@@ -35,5 +35,5 @@ def row_hashes(values: np.ndarray) -> np.ndarray:
     plain = np.nan_to_num(values.clip(-1e38, 1e38).astype(np.float32) + 0, nan=np.inf)
     cells = pd.util.hash_array(plain.ravel()).reshape(plain.shape)
     return pd.util.hash_array(
-        (cells * np.arange(1, 2 * plain.shape[1], 2, np.uint64)).sum(axis=1)
+        (cells * np.arange(1, 2 * plain.shape[1], 2, dtype=np.uint64)).sum(axis=1)
     )

@@ -209,7 +209,7 @@ class ConditionalFlowDetector(Detector):
         detector : ConditionalFlowDetector
             Robust scaling, no noise, 200 full-batch epochs, and ``|z|²`` as it is.
         """
-        inputs = {"scaling": "robust", "soft_clip": None, "noise": 0.0}
+        inputs: dict[str, Any] = {"scaling": "robust", "soft_clip": None, "noise": 0.0}
         training = {"n_steps": 200, "batch_size": None, "restart_every": 20}
         score = {"tail_weight": 0.0, "equalize": False}
         return cls(**(inputs | training | score | params))

@@ -54,7 +54,7 @@ def _embed(rows: Tensor, maps: Tensor) -> Tensor:
 
 
 def _squared_distances(embedded: Tensor, centers: Tensor) -> Tensor:
-    """Leave out each embedding's own squared norm, which cancels wherever we compare."""
+    """Leave out each embedding's squared norm, which cancels in every comparison."""
     return nn.functional.linear(embedded, -2 * centers, centers.square().sum(dim=1))
 
 
@@ -103,7 +103,8 @@ class GOADDetector(Detector):
     >>> from skimbalance.anomaly import GOADDetector
     >>> from skimbalance.datasets import load_thyroid
     >>> X, y = load_thyroid(return_X_y=True)
-    >>> scores = GOADDetector(n_transforms=32, random_state=0).fit(X, y).decision_function(X)
+    >>> detector = GOADDetector(n_transforms=32, random_state=0).fit(X, y)
+    >>> scores = detector.decision_function(X)
     >>> bool(scores[y == 1].mean() > scores[y == 0].mean())
     True
     """

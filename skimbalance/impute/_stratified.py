@@ -222,7 +222,7 @@ class StratifiedMedianImputer(TransformerMixin, TableEstimator):
         is_kept = gap_share <= (1 if self.max_missing is None else self.max_missing)
         if not is_kept.any():
             raise ValueError(f"max_missing={self.max_missing} drops every column.")
-        self.kept_ = np.flatnonzero(is_kept)
+        self.kept_ = np.flatnonzero(is_kept).tolist()
         self.dropped_features_ = [table.names[j] for j in np.flatnonzero(~is_kept)]
         self.indicated_ = np.flatnonzero(is_kept & (gap_share > 0) & self.add_indicator)
         return table, values, keys, cells
@@ -308,7 +308,9 @@ class StratifiedMedianImputer(TransformerMixin, TableEstimator):
         values = values.astype(float, order="F", copy=bool(is_borrowed))
         fill_gaps(values, cells, self._look_up(keys))
         columns = [table.complete(j, values[:, j], levels.get(j)) for j in self.kept_]
-        return table.assemble([*columns, *indicators], self._names_out(table.names))
+        return table.assemble(
+            [*columns, *indicators], self._names_out(self.schema_["names"])
+        )
 
     def _names_out(self, names: list[str]) -> list[str]:
         indicators = [f"{names[j]}_missing" for j in self.indicated_]

@@ -40,8 +40,10 @@ class NetworkClassifier(RiskClassifier):
     _rules: ClassVar[dict[str, Rule]] = {
         "class_weight": optional(
             Rule(
-                lambda v: v == "balanced" or isinstance(v, Mapping),
-                '"balanced" or a dict',
+                lambda v: (
+                    v == "balanced" or (isinstance(v, Mapping) and min(v.values()) > 0)
+                ),
+                '"balanced" or a dict of positive weights',
             )
         )
     }
@@ -88,47 +90,47 @@ class NetworkClassifier(RiskClassifier):
         rows = rows[labels.is_labelled[rows]]
         inputs, is_case = map_batches(self._encode, values, rows), labels.is_case[rows]
         folds = deal_folds(is_case, ~is_case, _N_FOLDS, rng)
-        case_share = self._case_share(labels)
+        cost_ratio = self._cost_ratio(labels)
+        case_odds = cost_ratio * labels.case_rate / (1 - labels.case_rate)
 
         self.weights_, histories, scores = [], [], np.empty(len(rows))
         is_scored = np.isin(rows, self._calibration_rows(labels, rng))
         for fold in range(folds.max() + 1):
             trains, tests = folds != fold, (folds == fold) & is_scored
             weights, history = self._train(
-                inputs[trains], is_case[trains], case_share, rng
+                inputs[trains], is_case[trains], case_odds, rng
             )
             scores[tests] = self._run([weights], inputs[tests])
             self.weights_.append(weights)
             histories.append(history["classifier"])
         self.loss_history_ = {"classifier": np.mean(histories, axis=0)}
         self._calibrate(scores[is_scored], rows[is_scored], labels)
+        if isinstance(self.class_weight, Mapping) and self.target_fpr is None:
+            self.threshold_ = float(-np.log(cost_ratio))
         return self
 
-    def _case_share(self, labels: Labels) -> float:
-        """Return the cases' share of the total weight."""
+    def _cost_ratio(self, labels: Labels) -> float:
+        """Return the weight of a case, relative to that of a control."""
         is_second = labels.is_case[labels.is_labelled] == (self._case_sign == 1)
         y = self.classes_[is_second.astype(int)]
-        weights = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
-        totals = weights * np.bincount(is_second)
-        return float(totals[int(self._case_sign == 1)] / totals.sum())
+        first, second = compute_class_weight(
+            self.class_weight, classes=self.classes_, y=y
+        )
+        return float((second / first) ** self._case_sign)
 
     def _train(
         self,
         inputs: np.ndarray,
         is_case: np.ndarray,
-        case_share: float,
+        case_odds: float,
         rng: np.random.Generator,
     ) -> tuple[Weights, History]:
         with training_source(rng, self.device) as source:
             network = self._build_network(inputs.shape[1])
             initialize(network, source)
             x, y = source.tensor(inputs), source.tensor(is_case)
-            # Drawing rows by weight equals weighting the loss, and no batch lacks cases.
-            chances = np.where(
-                is_case,
-                case_share / is_case.mean(),
-                (1 - case_share) / (1 - is_case.mean()),
-            )
+            # This equals weighting the loss, and leaves no batch without cases.
+            chances = np.where(is_case, case_odds / is_case.sum(), 1 / np.sum(~is_case))
             draw = source.weighted_rows(chances)
 
             def loss() -> Tensor:

@@ -63,7 +63,8 @@ class FTTransformerClassifier(NetworkClassifier):
     width : int, default=32
         The width of a token: a multiple of the eight attention heads.
     class_weight : "balanced", dict or None, default="balanced"
-        The classes' weights in training. Risks are calibrated whatever they are.
+        The classes' weights in training. Risks are calibrated whatever they are. A
+        dict is read as the cost of missing each class, so it sets the threshold too.
     n_steps : int, default=100
         The number of updates of each of the three networks that are averaged.
     batch_size : int, default=64

@@ -24,7 +24,8 @@ class SELUClassifier(NetworkClassifier):
     dropout : float, default=0.15
         The rate of alpha dropout after each hidden layer.
     class_weight : "balanced", dict or None, default="balanced"
-        The classes' weights in training. Risks are calibrated whatever they are.
+        The classes' weights in training. Risks are calibrated whatever they are. A
+        dict is read as the cost of missing each class, so it sets the threshold too.
     n_steps : int, default=300
         The number of updates of each of the three networks that are averaged.
     batch_size : int, default=128

@@ -87,7 +87,8 @@ class TabNetClassifier(NetworkClassifier):
     sparsity : float, default=1e-3
         The weight of the masks' entropy in the loss.
     class_weight : "balanced", dict or None, default="balanced"
-        The classes' weights in training. Risks are calibrated whatever they are.
+        The classes' weights in training. Risks are calibrated whatever they are. A
+        dict is read as the cost of missing each class, so it sets the threshold too.
     n_steps : int, default=150
         The number of updates of each of the three networks that are averaged.
     batch_size : int, default=128

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skimbalance._base import TableEstimator, fit_method
 from skimbalance._labels import is_continuous, read_target, warn_if_few_cases
-from skimbalance._nn import training_source
+from skimbalance._nn import History, training_source
 from skimbalance._parameters import (
     WIDTHS,
     Rule,
@@ -30,7 +30,7 @@ from skimbalance._table import (
     sample_rows,
     write_columns,
 )
-from skimbalance.over_sampling._class_model import draw_rows, fit_class
+from skimbalance.over_sampling._class_model import ClassModel, draw_rows, fit_class
 
 _MIN_ROWS = 2
 # These many rows settle the margins and correlations, so time stops growing there.
@@ -199,15 +199,15 @@ class ActGANSampler(TableEstimator, BaseOverSampler):
             raise ValueError(
                 f"Unknown label type: y is continuous, as in {classes[:3]}."
             )
+        if len(classes) < 2:
+            raise ValueError(f"y holds 1 class at most, {classes}, but two are needed.")
         wanted = check_sampling_strategy(
             self.sampling_strategy, classes[codes[codes >= 0]], self._sampling_type
         )
-        (
-            self.sampling_strategy_,
-            self.models_,
-            self.loss_history_,
-            self.fingerprints_,
-        ) = {}, {}, {}, {}
+        self.sampling_strategy_: dict[Any, int] = {}
+        self.models_: dict[Any, ClassModel] = {}
+        self.loss_history_: dict[Any, History] = {}
+        self.fingerprints_: dict[Any, np.ndarray] = {}
         templates = []
         for code, label in enumerate(classes.tolist()):
             if label in wanted:

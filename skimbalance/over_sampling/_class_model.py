@@ -146,9 +146,9 @@ def draw_rows(
             numbers if model["decimals"][i] < 0 else numbers.round(model["decimals"][i])
         )
     values = decode(matrix, encoding, schema)
-    for j, codes in model["pooled_codes"].items():
-        is_pooled = np.isnan(values[:, j])
-        values[is_pooled, j] = rng.choice(codes, is_pooled.sum())
+    for column, codes in model["pooled_codes"].items():
+        is_pooled = np.isnan(values[:, column])
+        values[is_pooled, column] = rng.choice(codes, is_pooled.sum())
     values = values.clip(*model["limits"])
     add_gaps(values, model["gaps"], rng)
     return values
@@ -197,7 +197,7 @@ def _rate_shifts(
 def _smooth_quantiles(
     scores: np.ndarray, center: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Return quantiles of each column after kernel smoothing that keeps its variance."""
+    """Return each column's quantiles, after smoothing that keeps its variance."""
     knots = np.zeros((scores.shape[1], len(_QUANTILES)))
     for j, column in enumerate(scores.T):
         if len(known := column[~np.isnan(column)] - center[j]):

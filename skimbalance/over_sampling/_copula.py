@@ -41,7 +41,7 @@ def latent_correlation(matrix: np.ndarray) -> np.ndarray:
 
 
 def mixing_matrix(correlation: np.ndarray) -> np.ndarray:
-    """Return the map that gives white noise this correlation, or the nearest valid one."""
+    """Return the map that gives white noise this correlation, or one near it."""
     variances, axes = np.linalg.eigh(correlation)
     root = axes * np.sqrt(variances.clip(1e-4)) @ axes.T
     return root / np.linalg.norm(root, axis=0)
@@ -54,7 +54,7 @@ def from_normal_scores(scores: np.ndarray, sorted_values: np.ndarray) -> np.ndar
 
 
 def recorded_decimals(known: np.ndarray) -> int:
-    """Return the decimals to which a column was recorded, or -1 if it wasn't rounded."""
+    """Return the decimals to which a column was recorded; -1 if not rounded."""
     for decimals in range(_MAX_DECIMALS + 1):
         # The tolerance is that of a float32.
         if np.allclose(known.round(decimals), known, rtol=2e-7, atol=0):

@@ -16,7 +16,7 @@ _TEMPERATURE, _AVERAGING = 0.5, 0.95
 
 
 class Outputs(NamedTuple):
-    """Each output's activation: ``group`` numbers the softmaxes, and is -1 elsewhere."""
+    """The outputs' activations. ``group`` numbers the softmaxes; else it is -1."""
 
     is_flag: np.ndarray
     group: np.ndarray

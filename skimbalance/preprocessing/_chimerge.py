@@ -203,7 +203,7 @@ class ChiMergeDiscretizer(TransformerMixin, TableEstimator):
             else table.column(j)
             for j, name in enumerate(self.schema_["names"])
         ]
-        return table.assemble(columns, table.names)
+        return table.assemble(columns, self.schema_["names"])
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the output columns.

@@ -28,6 +28,24 @@ class _History(NamedTuple):
     codes: list[Any]
 
 
+def _join(
+    patients: tuple[np.ndarray, list[Any]], events: tuple[np.ndarray, list[Any]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the row of patients and the row of events, for each pair that match."""
+    # As text, so that 17 in one file matches "17" in the other.
+    numbers = {str(cell): i for i, cell in enumerate(patients[1]) if cell is not None}
+    of_patients, of_events = (
+        np.array([numbers.get(str(cell), unknown) for cell in cells])[codes]
+        for (codes, cells), unknown in ((patients, -1), (events, -2))
+    )
+    order = np.argsort(of_patients, kind="stable")
+    starts = np.searchsorted(of_patients[order], np.arange(-2, len(patients[1]) + 1))
+    sizes = np.diff(starts)[of_events + 2]
+    offsets = starts[of_events + 2] - (np.cumsum(sizes) - sizes)
+    matches = np.repeat(np.arange(len(sizes)), sizes)
+    return order[offsets[matches] + np.arange(len(matches))], matches
+
+
 class EventHistoryFeaturizer(TransformerMixin, TableEstimator):
     """Summarise each patient's earlier events as a count, frequency and span per code.
 
@@ -191,45 +209,27 @@ class EventHistoryFeaturizer(TransformerMixin, TableEstimator):
 
     def _history(self, table: Table, events: Any) -> _History:
         if events is None:
-            raise ValueError(
-                "Pass the long table of patient, code and date as events=."
-            )
+            raise ValueError("Pass the table of patient, code and date as events=.")
         log = open_table(events)
-        index_column, date_column = (
-            self._column(table, "index_date"),
-            self._column(log, "date"),
-        )
-        if table.has_number_dtype[index_column] != log.has_number_dtype[date_column]:
+        index_date, date = self._column(table, "index_date"), self._column(log, "date")
+        if table.has_number_dtype[index_date] != log.has_number_dtype[date]:
             raise ValueError(
-                f"{self.index_date!r} and {self.date!r} must both be dates, or both be days."
+                f"Columns {self.index_date!r} and {self.date!r} must both hold dates, "
+                "or both hold numbers of days."
             )
-        index_days = read_days(table, index_column)
-        if np.isnan(index_days).any():
+        index_days = read_days(table, index_date)
+        for row in np.flatnonzero(np.isnan(index_days))[:1]:
             raise ValueError(
-                f"Column {self.index_date!r} has a gap in row {np.isnan(index_days).argmax()}. "
-                "Every row needs an index date, controls too, or the length of a history reveals the label."
+                f"Column {self.index_date!r} has a gap in row {row}. Controls need an "
+                "index date too, or the length of a history reveals the label."
             )
-        # Identifiers are compared as text, so that 17 in one file matches "17" in another.
-        numbers: dict[str, int] = {}
-        owners = []
-        for source, gap in ((table, -1), (log, -2)):
-            codes, cells = source.factorize(self._column(source, "patient"))
-            known = [
-                gap if c is None else numbers.setdefault(str(c), len(numbers))
-                for c in cells
-            ]
-            owners.append(pd.Index(np.array(known)[codes]))
-        _, event, row = owners[1].join(owners[0], how="inner", return_indexers=True)
-        event, row = (
-            np.arange(len(o)) if i is None else i
-            for i, o in ((event, owners[1]), (row, owners[0]))
-        )
+        ids = (t.factorize(self._column(t, "patient")) for t in (table, log))
+        rows, matches = _join(*ids)
         code, codes = log.factorize(self._column(log, "code"))
-        days_before = index_days[row] - read_days(log, date_column)[event]
+        days_before = index_days[rows] - read_days(log, date)[matches]
         is_earlier = days_before > 0
-        return _History(
-            row[is_earlier], code[event[is_earlier]], days_before[is_earlier], codes
-        )
+        earlier = rows[is_earlier], code[matches[is_earlier]], days_before[is_earlier]
+        return _History(*earlier, codes)
 
     def _choose_codes(self, history: _History) -> list[Any]:
         if self.codes is not None:
@@ -242,8 +242,9 @@ class EventHistoryFeaturizer(TransformerMixin, TableEstimator):
             chosen = sorted(levels[is_common].tolist(), key=str)
         if not 0 < len(chosen) <= MAX_CODES:
             raise ValueError(
-                f"Column {self.code!r} gives {len(chosen)} codes before the index dates, but 1 to "
-                f"{MAX_CODES} are needed. Check the identifiers, or set codes or min_patients."
+                f"Column {self.code!r} has {len(chosen)} codes before the index dates, "
+                f"but 1 to {MAX_CODES} are needed. Check the identifiers and dates, or "
+                "set codes or min_patients."
             )
         return chosen
 

@@ -7,7 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from skimbalance._additive import additive_score, average_additive, fit_additive
+from skimbalance._additive import (
+    Additive,
+    additive_score,
+    average_additive,
+    fit_additive,
+)
 from skimbalance._base import fit_method
 from skimbalance._blend import fit_blend
 from skimbalance._nn import (
@@ -33,7 +38,8 @@ from skimbalance.semi_supervised import _losses as losses
 from skimbalance.semi_supervised._networks import LATENT_SIZE, Discriminators, Generator
 
 _N_FOLDS = 5
-_PRIOR_SHARES = np.array([0.35, 0.65])
+# One discriminator scores worse than their mean, so held-out scores undersell it.
+_PRIOR_SHARES, _SHARE_SD = np.array([0.35, 0.65]), 0.1
 _BETAS, _AVERAGING, _CLIP = (0.5, 0.999), 0.97, 3.0
 
 
@@ -48,14 +54,12 @@ class SSLGANClassifier(RiskClassifier):
 
     The rows of the paper's ablation table are ``skip_path=False`` with:
 
-    ======================  ============================================================
-    NN(D)                   ``generator=None``
-    Original GAN            ``generator="adversarial", use_unlabelled=False, pull_away=0``
-    SSL GAN FM              ``pull_away=0``
-    SSL GAN FM + PT         nothing more
-    SSL GAN FM + Ent        ``pull_away=0, entropy=0.1``
-    SSL GAN FM + PT + Ent   ``entropy=0.1``
-    ======================  ============================================================
+    - NN(D): ``generator=None``
+    - Original GAN: ``generator="adversarial", use_unlabelled=False, pull_away=0``
+    - SSL GAN FM: ``pull_away=0``
+    - SSL GAN FM + PT: nothing more
+    - SSL GAN FM + Ent: ``pull_away=0, entropy=0.1``
+    - SSL GAN FM + PT + Ent: ``entropy=0.1``
 
     Parameters
     ----------
@@ -216,12 +220,15 @@ class SSLGANClassifier(RiskClassifier):
         labelled = np.flatnonzero(folds >= 0)
         by_network = map_batches(self._network_log_odds, encoded, labelled)
         scores = by_network[np.arange(len(labelled)), folds[labelled]]
-        self.additive_, self.blend_ = None, np.ones(1)
+        self.additive_: Additive | None = None
+        self.blend_ = np.ones(1)
         if self.skip_path:
             both = np.column_stack(
                 [scores, self._fit_skip_path(encoded, is_case, folds)[labelled]]
             )
-            self.blend_, _ = fit_blend(both, is_case[labelled], _PRIOR_SHARES)
+            self.blend_, _ = fit_blend(
+                both, is_case[labelled], _PRIOR_SHARES, _SHARE_SD
+            )
             scores = both @ self.blend_
         self._calibrate(scores, rows[labelled], labels)
         return self
