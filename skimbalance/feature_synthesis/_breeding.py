@@ -74,12 +74,12 @@ class Breeder:
         return list(self._edits(formula, self._max_depth))
 
     def extend(
-        self, formula: Formula, column: int, pair: tuple[int, int]
+        self, formula: Formula, column: int, pairs: list[list[int]]
     ) -> list[Formula]:
-        """List the sums of a formula and the column, or the pair's product."""
+        """List the sums of a formula and the column, or a pair's product."""
         terms: list[Formula] = [column, *((name, column) for name in self._functions)]
         if "*" in self._allowed:
-            terms.append(("*", *pair, 1.0))
+            terms += [("*", *sorted(pair), 1.0) for pair in pairs]
         sums = [
             self._sum(operator, formula, term, share)
             for term, operator, share in product(terms, SUMS, _SHARES)

@@ -13,8 +13,14 @@ from skimbalance.feature_synthesis._formula import Columns, Formula, evaluate, l
 
 #: Formulas are ranked in batches of this many values, which stay in the CPU's cache.
 _BATCH_CELLS = 2**15
-#: What each column in a formula must earn: in chi-square, and as a share of the total.
-_COST, _DISCOUNT = 4.0, 0.01
+#: The chi-square that each column in a formula must earn, as in Akaike's criterion.
+_COST = 2.0
+#: With fewer cases than this, luck fits them easily, and the cost climbs steeply.
+_FEW_CASES = 25
+#: Each column also costs this share of the evidence, or large tables get long formulas.
+_DISCOUNT = 0.003
+#: Keeps the last decimals of a nearly perfect fit from being worth more columns.
+_MAX_EXPLAINED = 0.995
 _MAX_PAIRED_COLUMNS = 200
 _NEWTON_STEPS = 8
 _NOTHING = 1e-9
@@ -84,6 +90,8 @@ class Judge:
     ) -> None:
         self.columns, self.n_rows = columns, len(outcome)
         self._is_final, self._n_jobs = is_final, n_jobs
+        n_cases = self.n_rows - np.unique(outcome, return_counts=True)[1].max()
+        self._cost = _COST + (_FEW_CASES / max(n_cases, 1)) ** 2
         (ranks,) = centred_ranks(outcome[None].astype(float))
         target = (ranks - ranks.min()) / (np.ptp(ranks) or 1)
         known = self._scores(compute(winners, columns, strict=False))
@@ -103,38 +111,40 @@ class Judge:
     def __call__(self, formulas: Sequence[Formula]) -> np.ndarray:
         return np.abs(self._correlations(formulas))
 
-    def merit(self, formulas: Sequence[Formula], fitness: np.ndarray) -> np.ndarray:
+    def merit(self, fitness: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """Weigh the evidence for each formula against its length.
 
         The paper goes by fitness alone, which with few cases rewards long formulas
         that fit by chance.
         """
-        lengths = np.array([length(formula) for formula in formulas])
-        chi_square = -self.n_rows * np.log(1 + _NOTHING - fitness**2)
-        return chi_square * (1 - _DISCOUNT) ** lengths - _COST * lengths
+        chi_square = -self.n_rows * np.log1p(-_MAX_EXPLAINED * fitness**2)
+        return chi_square * (1 - _DISCOUNT) ** lengths - self._cost * lengths
 
     def best(self, formulas: Sequence[Formula]) -> Formula:
         """Of two equals, such as a ratio and its inverse, prefer the one that rises."""
         signed = self._correlations(formulas)
-        merit = self.merit(formulas, np.abs(signed))
+        merit = self.merit(signed, np.array([*map(length, formulas)]))
         return formulas[np.lexsort((-np.sign(signed), -merit))[0]]
 
-    def leads(self, formula: Formula) -> tuple[int, tuple[int, int]]:
-        """Return the column, and the pair, that best explain what a formula misses."""
+    def leads(self, formula: Formula) -> tuple[int, list[list[int]]]:
+        """Return the column, and two pairs, that best explain what a formula misses.
+
+        One pair is the two best columns. The other has the best product of ranks,
+        since chance would seldom pair two columns that say nothing on their own.
+        """
         (own,) = centred_ranks(compute([formula], self.columns, strict=True))
         missed = self._directions[:, 0]
         missed = missed - own * (own @ missed) / (own @ own or 1)
-        strength = np.abs(self.column_ranks @ missed).round(10)
+        strength = np.abs(self._column_ranks @ missed).round(10)
         order = np.argsort(-strength, kind="stable")[:_MAX_PAIRED_COLUMNS]
-        ranks = self.column_ranks[order]
+        ranks = self._column_ranks[order]
         products = np.abs(np.triu((ranks * missed) @ ranks.T, 1)).round(10)
-        left, right = sorted(
-            order[list(divmod(products.argmax(), len(order)))].tolist()
-        )
-        return int(order[0]), (left, right)
+        interacting = order[list(divmod(products.argmax(), len(order)))]
+        strongest = np.resize(order, 2)
+        return int(order[0]), [strongest.tolist(), interacting.tolist()]
 
     @cached_property
-    def column_ranks(self) -> np.ndarray:
+    def _column_ranks(self) -> np.ndarray:
         return centred_ranks(np.array(self.columns))
 
     def _correlations(self, formulas: Sequence[Formula]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Evolving short formulas of the columns that track the outcome."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -35,10 +35,9 @@ MAX_DEPTH = 6
 _LARGEST = 1e38
 _MIN_POPULATION = 100
 #: More controls than this add little to a correlation with a rare outcome.
-_CONTROLS_PER_CASE = 5
+_CONTROLS_PER_CASE = 7
 #: Finalists are few, so they can be judged on this many times more rows.
 _FINAL_FACTOR = 10
-_POWER, _FLOOR = 2, 0.2
 
 
 class GeneticFeatureSynthesizer(TransformerMixin, TableEstimator):
@@ -51,7 +50,9 @@ class GeneticFeatureSynthesizer(TransformerMixin, TableEstimator):
     The paper keeps the fittest of one population, and those tend to be near copies.
     Here each new column has a population of its own, whose fitness is the correlation
     that the earlier winners leave unexplained. Each column in a formula must also add
-    more than chance would, which keeps formulas short when cases are few.
+    more than chance would, which keeps formulas short when cases are few. And where
+    the paper normalises the columns, they keep their units here: the only constants
+    are the weights in sums, as in ``bmi + 0.25 * age``.
 
     Parameters
     ----------
@@ -72,9 +73,9 @@ class GeneticFeatureSynthesizer(TransformerMixin, TableEstimator):
     max_correlation : float, default=0.95
         A winner's rank correlation with each input column and each earlier winner, on
         the rows of the search, stays below this, unless no formula found does.
-    max_samples : int, default=5000
+    max_samples : int, default=3000
         The most rows that the search looks at. Of two classes it takes the cases
-        first, and five controls to each or 500 if that is more. The finalists are
+        first, and seven controls to each or 500 if that is more. The finalists are
         judged on ten times as many.
     categorical_features : "auto" or list of str or int, default="auto"
         Numeric columns to keep out of the formulas, as text, boolean and category
@@ -94,7 +95,9 @@ class GeneticFeatureSynthesizer(TransformerMixin, TableEstimator):
         ``X.eval(formula)`` computes for a pandas DataFrame of floats. Names that are
         not identifiers stand in backticks, and an array's are ``x0``, ``x1``, ...
     best_fitness_ : ndarray of shape (n_components, n_generations)
-        The best fitness in each generation of each search, on the rows of the search.
+        The best fitness in each generation, on the rows of the search: the size of
+        Spearman's correlation for the first component, and of a partial correlation
+        for the others. It shrinks with the share of rows on which a formula has gaps.
     fallbacks_ : ndarray of shape (n_components, 3)
         What stands in where a formula gives minus infinity, no number, or infinity:
         its 1st, 50th and 99th percentiles in training.
@@ -143,7 +146,7 @@ class GeneticFeatureSynthesizer(TransformerMixin, TableEstimator):
         operators: Sequence[str] = ("+", "-", "*", "/", "log", "sqrt"),
         tournament_size: int = 5,
         max_correlation: float = 0.95,
-        max_samples: int = 5000,
+        max_samples: int = 3000,
         categorical_features: Any = "auto",
         n_jobs: int | None = None,
         random_state: Seed = None,
@@ -187,25 +190,17 @@ class GeneticFeatureSynthesizer(TransformerMixin, TableEstimator):
         final = self._draw_sample(values, codes, _FINAL_FACTOR, rng)
 
         winners: list[Formula] = []
-        history = []
+        size, history = self._population_share(), []
         for _ in range(self.n_components):
             judge = Judge(*search, winners, n_jobs=self.n_jobs)
             breeder = self._make_breeder(judge, rng)
-            population = Population(
-                breeder, judge, self._population_share(), self.tournament_size, rng
-            )
-            steps = progress(
-                range(self.n_generations), self.n_generations, self.verbose
-            )
-            history.append([population.advance() for _ in steps])
-            winners.append(
-                choose_winner(
-                    population.ranking(),
-                    Novelty(search.columns, winners, self.max_correlation),
-                    breeder,
-                    Judge(*final, winners, is_final=True, n_jobs=self.n_jobs),
-                )
-            )
+            population = Population(breeder, judge, size, self.tournament_size, rng)
+            history.append([population.advance() for _ in self._generations()])
+
+            novelty = Novelty(search.columns, winners, self.max_correlation)
+            referee = Judge(*final, winners, is_final=True, n_jobs=self.n_jobs)
+            winner = choose_winner(population.ranking(), novelty, breeder, referee)
+            winners.append(winner)
 
         symbols = [symbol(self.schema_, j) for j in self.inputs_]
         self.trees_ = winners
@@ -272,10 +267,13 @@ class GeneticFeatureSynthesizer(TransformerMixin, TableEstimator):
         least = min(self.population_size, _MIN_POPULATION)
         return max(self.population_size // self.n_components, least)
 
+    def _generations(self) -> Iterable[int]:
+        return progress(range(self.n_generations), self.n_generations, self.verbose)
+
     def _make_breeder(self, judge: Judge, rng: np.random.Generator) -> Breeder:
         # Columns that say something alone are drawn more often, but all get a chance.
-        strength = judge(range(len(self.inputs_))) ** _POWER
-        odds = strength + (_FLOOR * strength.mean() or 1)
+        strength = judge(range(len(self.inputs_))) ** 4
+        odds = strength + (0.03 * strength.mean() or 1)
         return Breeder(
             judge.columns, odds, self.operators, self.max_depth, draw_seed(rng)
         )

@@ -1,7 +1,7 @@
 """Evolving a population of formulas, and choosing a winner among its finalists."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Iterable, Sequence
+from itertools import chain, compress, islice
 from math import inf
 
 import numpy as np
@@ -11,11 +11,11 @@ from skimbalance.feature_synthesis._breeding import Breeder
 from skimbalance.feature_synthesis._fitness import Judge, centred_ranks, compute
 from skimbalance.feature_synthesis._formula import Columns, Formula, length
 
-_ELITE_SHARE = 0.1
+_ELITE_SHARE = 0.5
 _REVISION_SHARE = 0.3
 _CROSSOVER_SHARE = 0.6
-_N_FINALISTS = 40
-_MAX_REVISIONS = 10
+_N_FINALISTS = 80
+_MAX_REVISIONS = 20
 
 
 class Population:
@@ -33,7 +33,8 @@ class Population:
         self._size, self._tournament_size = size, tournament_size
         self._fitness: dict[Formula, float] = {}
         self._merit: dict[Formula, float] = {}
-        self._extended: set[Formula] = set()
+        self._n_columns: dict[Formula, int] = {}
+        self._neighbours: dict[Formula, list[Formula]] = {}
         self.members: list[Formula] = []
 
     def advance(self) -> float:
@@ -42,9 +43,10 @@ class Population:
             born = self._breed() if self.members else self._breeder.seed(self._size)
         members = dict.fromkeys(born)
         new = [formula for formula in members if formula not in self._fitness]
-        fitness = self._judge(new)
+        fitness, lengths = self._judge(new), np.array([*map(length, new)])
+        merit = self._judge.merit(fitness, lengths)
         self._fitness.update(zip(new, fitness.tolist(), strict=True))
-        merit = self._judge.merit(new, fitness)
+        self._n_columns.update(zip(new, lengths.astype(int).tolist(), strict=True))
         self._merit.update(zip(new, merit.tolist(), strict=True))
         self.members = self._best_first(members)
         self._fittest = max(self.members, key=self._fitness.__getitem__)
@@ -78,18 +80,18 @@ class Population:
         champions: list[Formula] = []
         shortest = inf
         for formula in self.members:
-            if (size := int(length(formula))) < shortest:
+            if (size := self._n_columns[formula]) < shortest:
                 champions.append(formula)
                 shortest = size
         edits = chain.from_iterable(map(self._edits, reversed(champions)))
         untried = (formula for formula in edits if formula not in self._fitness)
         return list(islice(untried, int(_REVISION_SHARE * self._size)))
 
-    def _edits(self, formula: Formula) -> Iterator[Formula]:
-        yield from self._breeder.revise(formula)
-        if formula not in self._extended:
-            self._extended.add(formula)
-            yield from self._breeder.extend(formula, *self._judge.leads(formula))
+    def _edits(self, formula: Formula) -> list[Formula]:
+        if formula not in self._neighbours:
+            longer = self._breeder.extend(formula, *self._judge.leads(formula))
+            self._neighbours[formula] = self._breeder.revise(formula) + longer
+        return self._neighbours[formula]
 
 
 class Novelty:
@@ -110,10 +112,14 @@ class Novelty:
         ranks = self._unit_ranks(formulas)
         likeness = np.abs(ranks @ self._known.T).max(axis=1).round(10)
         is_new = ranks.any(axis=1) & (likeness < self._max_correlation)
-        return [formulas[i] for i in np.flatnonzero(is_new)]
+        return list(compress(formulas, is_new))
 
     def _unit_ranks(self, formulas: Sequence[Formula]) -> np.ndarray:
-        ranks = centred_ranks(compute(formulas, self._columns, strict=True))
+        values = compute(formulas, self._columns, strict=True)
+        low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+        # Formulas such as sqrt(a + a) / sqrt(a) vary only by rounding errors.
+        values[np.isclose(low / 2, high / 2, rtol=1e-9, atol=0)] = 0
+        ranks = centred_ranks(values)
         norms = np.linalg.norm(ranks, axis=1, keepdims=True)
         return ranks / np.where(norms > 0, norms, 1)
 

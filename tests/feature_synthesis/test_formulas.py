@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from skimbalance.feature_synthesis._breeding import Breeder
 from skimbalance.feature_synthesis._fitness import Judge
 from skimbalance.feature_synthesis._formula import OPERATORS, evaluate, to_text
-from skimbalance.feature_synthesis._search import Population
+from skimbalance.feature_synthesis._search import Novelty, Population
 
 COLUMNS = list(np.random.default_rng(0).uniform(1, 9, size=(3, 60)))
 formulas = st.recursive(
@@ -67,3 +67,12 @@ def test_every_generation_keeps_its_limits_and_its_fittest(max_depth, size):
         assert max(map(nesting, population.members)) <= max_depth
         assert history[-1] == pytest.approx(judge(population.members).max())
     assert history == sorted(history)
+
+
+def test_copies_constants_and_rounding_errors_are_not_new():
+    ratio, product = ("/", 0, 1, 1.0), ("*", 0, 1, 1.0)
+    rounding = ("/", ("sqrt", ("+", 0, 0, 0.98)), ("sqrt", 0), 1.0)
+    assert np.ptp(evaluate(rounding, COLUMNS)) > 0
+    stale = [2, ("log", 0), ("-", 0, 0, 1.0), ("/", 1, 0, 1.0), rounding]
+    novelty = Novelty(COLUMNS, winners=[ratio], max_correlation=0.95)
+    assert novelty.select([*stale, product], limit=2) == [product]

@@ -76,7 +76,8 @@ def test_recovers_a_planted_formula_among_30_columns(seed):
     X, _ = labs(600, 30, seed)
     y = X[:, 3] * X[:, 11] + np.log(X[:, 20])
     model = GeneticFeatureSynthesizer(random_state=seed).fit(X, y)
-    assert sorted(mentions(model.formulas_[0])) == ["x11", "x20", "x3"]
+    assert set(mentions(model.formulas_[0])) == {"x3", "x11", "x20"}
+    assert re.search(r"x3 \* x11|x11 \* x3", model.formulas_[0])
     assert "log(x20)" in model.formulas_[0]
     assert spearmanr(model.transform(X)[:, 30], y).statistic > 0.999
 
@@ -87,6 +88,12 @@ def test_a_ratio_of_two_labs_gives_that_ratio(n_grades):
     y = np.digitize(X[:, 4] / X[:, 7], [2.5, 3, 4][: n_grades - 1])
     model = GeneticFeatureSynthesizer(n_components=1, random_state=0).fit(X, y)
     assert model.formulas_ == ["x4 / x7"]
+
+
+def test_finds_a_product_of_columns_that_say_nothing_alone():
+    X = np.random.default_rng(0).normal(size=(600, 30))
+    model = small(n_components=1, population_size=300).fit(X, X[:, 5] * X[:, 9] > 1)
+    assert model.formulas_ in (["x5 * x9"], ["x9 * x5"])
 
 
 def test_later_winners_add_what_the_first_misses():
