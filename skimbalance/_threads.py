@@ -4,28 +4,36 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
+from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
 Item = TypeVar("Item")
 
 
-def progress(items: Iterable[Item], total: int, verbose: bool) -> Iterable[Item]:
-    return tqdm(items, total=total) if verbose else items
+def progress(items: Iterable[Item], total: int, verbose: bool | str) -> Iterable[Item]:
+    """Show a bar if asked; "auto" means in terminals and notebooks."""
+    if not verbose:
+        return items
+    return tqdm(items, total=total, disable=None if verbose == "auto" else False)
 
 
 def run_tasks(
     function: Callable[..., Item],
     tasks: Sequence[tuple[Any, ...]],
     n_jobs: int | None,
-    verbose: bool,
+    verbose: bool | str,
     prefer: str = "threads",
 ) -> list[Item]:
     """Call ``function`` on each tuple of arguments, on joblib's active backend."""
     parallel = Parallel(n_jobs, prefer=prefer, return_as="generator")
-    results = parallel(delayed(function)(*task) for task in tasks)
+    results = parallel(delayed(_call)(function, task) for task in tasks)
     return list(progress(results, len(tasks), verbose))
+
+
+def _call(function: Callable[..., Item], task: tuple[Any, ...]) -> Item:
+    """Keep arguments in a tuple: Dask moves loose ones to a worker that may die."""
+    return function(*task)
 
 
 def single_threaded() -> AbstractContextManager[Any]:

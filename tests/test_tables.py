@@ -150,6 +150,7 @@ def test_a_category_with_700_levels(estimator):
     X, y = make_records(2000)
     X["clinic"] = [f"clinic {i % 700}" for i in range(len(X))]
     output = result(estimator.fit(X, y), X)
+    assert_same(result(estimator.fit(pl.from_pandas(X), y), pl.from_pandas(X)), output)
     assert_finite(output)
     assert output.size < 60 * len(X)
 

@@ -4,6 +4,9 @@ A network is built empty. ``initialize`` readies it for training, and ``run_netw
 fills it with saved weights for scoring.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -88,17 +91,34 @@ def export_weights(network: nn.Module) -> Weights:
     }
 
 
-def run_network(network: nn.Module, weights: Weights, *inputs: np.ndarray) -> Any:
-    """Load weights and score in float64, so that a row's batch can't affect it."""
-
-    def widen(array: np.ndarray) -> Tensor:
-        return torch.from_numpy(
-            array.astype(float if array.dtype.kind == "f" else array.dtype)
-        )
-
-    network.load_state_dict({k: widen(v) for k, v in weights.items()}, assign=True)
+def run_network(
+    build: Callable[[], nn.Module], weights: Weights, *inputs: np.ndarray
+) -> Any:
+    """Score with saved weights, in float64 so that a row's batch can't affect it."""
     with torch.no_grad():
-        outputs = network.eval()(*map(widen, inputs))
-    return (
-        outputs.numpy() if isinstance(outputs, Tensor) else [o.numpy() for o in outputs]
-    )
+        outputs = _load(_Saved(id(weights), weights, build))(*map(_widen, inputs))
+    if isinstance(outputs, Tensor):
+        return outputs.numpy()
+    return [output.numpy() for output in outputs]
+
+
+@dataclass(frozen=True)
+class _Saved:
+    """A cache key. Holding the weights keeps their identity from being reused."""
+
+    identity: int
+    weights: Weights = field(compare=False)
+    build: Callable[[], nn.Module] = field(compare=False)
+
+
+# Building a network takes longer than scoring one patient with it.
+@lru_cache(maxsize=8)
+def _load(saved: _Saved) -> nn.Module:
+    network = saved.build()
+    tensors = {name: _widen(array) for name, array in saved.weights.items()}
+    network.load_state_dict(tensors, assign=True)
+    return network.eval()
+
+
+def _widen(array: np.ndarray) -> Tensor:
+    return torch.from_numpy(array.astype(float if array.dtype.kind == "f" else int))

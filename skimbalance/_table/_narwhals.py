@@ -15,6 +15,9 @@ from skimbalance._table._base import (
     in_categories,
 )
 
+# Each query has a fixed cost, which a few Python strings do not.
+_ROWS_WORTH_A_QUERY = 2000
+
 
 class FrameTable(Table):
     """Any dataframe that narwhals reads, such as polars'."""
@@ -41,7 +44,8 @@ class FrameTable(Table):
         series = self.column(position)
         if series.dtype.is_nested():
             raise TypeError
-        if not (series.dtype == nw.String or self.is_category(position)):
+        is_text = series.dtype == nw.String or self.is_category(position)
+        if not is_text or len(series) < _ROWS_WORTH_A_QUERY:
             codes, found = pd.factorize(series.to_numpy())
             return codes, found.tolist()
         cells = series.unique().drop_nulls().to_list()
@@ -54,6 +58,8 @@ class FrameTable(Table):
         self, position: int, cells: np.ndarray, levels: Sequence[Any] | None
     ) -> Any:
         dtype = self.dtypes[position]
+        if levels is None and isinstance(dtype, nw.Float64):
+            return cells
         if isinstance(dtype, nw.Enum):
             codes, added = in_categories(cells, levels, dtype.categories)
             levels = [*dtype.categories, *map(str, added)]
@@ -75,8 +81,12 @@ class FrameTable(Table):
         return series.fill_nan(None) if has_gaps else series
 
     def assemble(self, columns: Sequence[Any], names: Sequence[str]) -> Any:
-        series = [self._series(c) if isinstance(c, np.ndarray) else c for c in columns]
-        named = dict(zip(names, series, strict=True))
+        named = {
+            name: self._series(c)
+            if isinstance(c, np.ndarray) and np.isnan(c).any()
+            else c
+            for name, c in zip(names, columns, strict=True)
+        }
         return nw.from_dict(named, backend=self.frame.implementation).to_native()
 
     def append(self, rows: Any) -> Any:

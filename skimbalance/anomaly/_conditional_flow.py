@@ -391,7 +391,7 @@ class ConditionalFlowDetector(Detector):
         self, inputs: np.ndarray, conditions: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         outputs = run_network(
-            self._build_flow(), self.weights_, inputs * self._shrinkage, conditions
+            self._build_flow, self.weights_, inputs * self._shrinkage, conditions
         )
         log_density, latent, aligned = outputs
         return log_density + inputs.shape[1] * np.log(self._shrinkage), latent, aligned

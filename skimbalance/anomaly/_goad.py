@@ -216,6 +216,6 @@ class GOADDetector(Detector):
 
     def _case_score(self, values: np.ndarray) -> np.ndarray:
         scores = run_network(
-            self._build_scorer(), self.weights_, encode(values, self.encoding_)
+            self._build_scorer, self.weights_, encode(values, self.encoding_)
         )
         return np.arcsinh(scores / self.n_transforms)

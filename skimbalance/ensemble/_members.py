@@ -58,7 +58,7 @@ def fit_committee(
         return Committee(trees=trees, estimators=[], anchors=anchors), np.sum(
             gains, axis=0
         )
-    jobs = [(estimator, matrix, draw) for draw in draws]
+    jobs = [(estimator, *_training_set(matrix, draw), draw.seed) for draw in draws]
     fitted = run_tasks(_fit_estimator, jobs, n_jobs, verbose, prefer="processes")
     committee = Committee(trees=None, estimators=fitted, anchors=anchors)
     return committee, _mean_importances(fitted, matrix.shape[1])
@@ -110,10 +110,13 @@ def _grow_trees(
     return join_forests(trees), np.sum(gains, axis=0)
 
 
-def _fit_estimator(estimator: Any, matrix: np.ndarray, draw: Draw) -> Any:
-    member = seeded_clone(estimator, draw.seed)
+def _training_set(matrix: np.ndarray, draw: Draw) -> tuple[np.ndarray, np.ndarray]:
     rows = np.sort(np.concatenate([draw.cases, draw.controls]))
-    return member.fit(matrix[rows].astype(float), np.isin(rows, draw.cases).astype(int))
+    return matrix[rows], np.isin(rows, draw.cases).astype(int)
+
+
+def _fit_estimator(estimator: Any, X: np.ndarray, y: np.ndarray, seed: int) -> Any:
+    return seeded_clone(estimator, seed).fit(X.astype(float), y)
 
 
 def _mean_importances(members: Sequence[Any], width: int) -> np.ndarray | None:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.parallel import delayed
 
 from skimbalance._labels import Labels, read_labels
 from skimbalance._parameters import (
@@ -18,8 +17,9 @@ from skimbalance._parameters import (
     whole,
 )
 from skimbalance._table import count_rows, take_rows
+from skimbalance._threads import run_tasks
 from skimbalance.evaluation._comparison import Comparison
-from skimbalance.evaluation._folds import Predictions, make_splits, pool, run, train
+from skimbalance.evaluation._folds import Predictions, make_splits, pool, train
 from skimbalance.evaluation._measures import (
     RANKING_METRICS,
     chance_levels,
@@ -211,12 +211,11 @@ def _run_models(
 ) -> tuple[dict[str, list[_Fold]], dict[str, str]]:
     """Return the folds of the models that ran on all, and the others' first errors."""
     tasks = [(name, split) for name in models for split in splits]
-    jobs = (
-        delayed(_run_fold)(models[name], X, labels, *split) for name, split in tasks
-    )
+    jobs = [(models[name], X, labels, *split) for name, split in tasks]
+    results = run_tasks(_run_fold, jobs, n_jobs, verbose, prefer="processes")
     folds: dict[str, list[_Fold]] = {name: [] for name in models}
     errors: dict[str, str] = {}
-    for (name, _), result in zip(tasks, run(jobs, n_jobs, verbose), strict=True):
+    for (name, _), result in zip(tasks, results, strict=True):
         if isinstance(result, str):
             errors.setdefault(name, result)
         else:

@@ -1,6 +1,6 @@
 """Training any kind of model on one split, and scoring the rows held out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -8,8 +8,6 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
-from sklearn.utils.parallel import Parallel
-from tqdm.auto import tqdm
 
 from skimbalance._base import TableEstimator
 from skimbalance._labels import Labels
@@ -106,14 +104,6 @@ def pool(parts: Sequence[Predictions]) -> Predictions:
         np.concatenate(flags) if len(flags) == len(parts) else None,
         all(part.are_risks for part in parts),
     )
-
-
-def run(jobs: Iterable[Any], n_jobs: int | None, verbose: bool | str) -> Iterator[Any]:
-    """Run delayed calls through joblib, in order, with a progress bar."""
-    jobs = list(jobs)
-    results = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
-    disable = None if verbose == "auto" else not verbose
-    yield from tqdm(results, "Fitting", len(jobs), leave=False, disable=disable)
 
 
 def _name_the_case(model: Any, pos_label: Any) -> None:

@@ -1,6 +1,7 @@
 """Everything about a supervised network but its layers."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -150,10 +151,13 @@ class NetworkClassifier(RiskClassifier):
         return soft_clip(encode(values, self.encoding_), _CLIP)
 
     def _run(self, weight_sets: list[Weights], inputs: np.ndarray) -> np.ndarray:
-        network, total = self._build_network(inputs.shape[1]), np.zeros(len(inputs))
+        build, total = (
+            partial(self._build_network, inputs.shape[1]),
+            np.zeros(len(inputs)),
+        )
         for part in row_slices(len(inputs), self._rows_at_once(inputs.shape[1])):
             for weights in weight_sets:
-                total[part] += run_network(network, weights, inputs[part])[:, 0]
+                total[part] += run_network(build, weights, inputs[part])[:, 0]
         return total / len(weight_sets)
 
     def _case_score(self, values: np.ndarray) -> np.ndarray:

@@ -192,8 +192,8 @@ class ActGANSampler(TableEstimator, BaseOverSampler):
     ) -> tuple[Table, np.ndarray]:
         """Return the table, and the row of ``y`` that each new row's label copies."""
         table, values = self._learn_table(X.toarray() if sparse.issparse(X) else X)
-        if np.ndim(y) == 2 and np.shape(y)[1] > 1:
-            y = check_target_type(y)
+        if np.ndim(y) == 2:
+            y = np.ravel(y) if np.shape(y)[1] == 1 else check_target_type(y)
         classes, codes = read_target(y, len(values))
         if is_continuous(classes):
             raise ValueError(

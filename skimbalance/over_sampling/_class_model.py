@@ -1,6 +1,7 @@
 """The generator of one class: from real values to the GAN's space, and back."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, TypedDict
 
 import numpy as np
@@ -131,9 +132,9 @@ def draw_rows(
 ) -> np.ndarray:
     """Return the values of synthetic rows."""
     encoding, is_flag = model["encoding"], model["encoding"]["is_flag"]
-    generator = Generator(len(is_flag), model["hidden_layer_sizes"])
+    build = partial(Generator, len(is_flag), model["hidden_layer_sizes"])
     matrix = run_network(
-        generator, model["weights"], rng.standard_normal((n_rows, len(is_flag)))
+        build, model["weights"], rng.standard_normal((n_rows, len(is_flag)))
     )
     group = model["group"][is_flag]
     matrix[:, is_flag] = _choose(

@@ -86,15 +86,15 @@ class SSLGANClassifier(RiskClassifier):
         classes, as in the work that the paper cites; the paper prints the other sign.
     hidden_layer_sizes : tuple of int, default=(64, 64)
         The widths of both networks. The paper has five layers.
-    noise : float, default=0.15
+    noise : float, default=0.05
         The standard deviation of the noise before each discriminator layer.
-    dropout : float, default=0.1
+    dropout : float, default=0.05
         The share of hidden units dropped in training.
     n_steps : int, default=400
         The number of updates of each network.
     batch_size : int, default=64
         The labelled, unlabelled and generated rows in each update.
-    learning_rate : float, default=3e-3
+    learning_rate : float, default=0.01
         Adam's rate.
     categorical_features : "auto" or list of str or int, default="auto"
         Columns to treat as categories besides text, boolean and category columns.
@@ -150,11 +150,11 @@ class SSLGANClassifier(RiskClassifier):
         pull_away: float = 1.0,
         entropy: float = 0.0,
         hidden_layer_sizes: Sequence[int] = (64, 64),
-        noise: float = 0.15,
-        dropout: float = 0.1,
+        noise: float = 0.05,
+        dropout: float = 0.05,
         n_steps: int = 400,
         batch_size: int = 64,
-        learning_rate: float = 3e-3,
+        learning_rate: float = 0.01,
         categorical_features: Any = "auto",
         device: str = "cpu",
         random_state: Seed = None,
@@ -311,7 +311,7 @@ class SSLGANClassifier(RiskClassifier):
 
     def _network_log_odds(self, encoded: np.ndarray) -> np.ndarray:
         logits, _ = run_network(
-            self._build_discriminators(), self.weights_, soft_clip(encoded, _CLIP)
+            self._build_discriminators, self.weights_, soft_clip(encoded, _CLIP)
         )
         return (logits[..., 1] - logits[..., 0]).T
 

@@ -1,18 +1,19 @@
 """Performance against the number of training cases, or of columns."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.parallel import delayed
 
 from skimbalance._labels import read_labels
 from skimbalance._parameters import Seed, check_parameters, draw_seed, make_rng, whole
 from skimbalance._table import count_rows, find_columns, open_table
+from skimbalance._threads import run_tasks
 from skimbalance.evaluation._compare import RULES, compare
 from skimbalance.evaluation._feature_curve import run_top_features
-from skimbalance.evaluation._folds import core, make_splits, pool, run
+from skimbalance.evaluation._folds import core, make_splits, pool
 from skimbalance.evaluation._measures import chance_levels, measure_ranking
 from skimbalance.evaluation._plot.base import (
     GUIDE,
@@ -279,11 +280,10 @@ class FeatureCurveDisplay(_CurveDisplay):
         splits = make_splits(cv, X, labels, y, groups, random_state)
         seed = draw_seed(make_rng(random_state))
         plan = {"sizes": sizes, "keep": kept, "importance": importance, "seed": seed}
-        jobs = (
-            delayed(run_top_features)(estimator, X, labels, split, **plan)
-            for split in splits
-        )
-        ranks, by_split = zip(*run(jobs, n_jobs, verbose), strict=True)
+        jobs = [(estimator, X, labels, split) for split in splits]
+        run_split = partial(run_top_features, **plan)
+        results = run_tasks(run_split, jobs, n_jobs, verbose, prefer="processes")
+        ranks, by_split = zip(*results, strict=True)
 
         rows = np.concatenate([test for _, test in splits])
         is_case, patients = labels.is_case[rows], read_groups(groups, count_rows(X))

@@ -1,0 +1,129 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import norm, spearmanr
+from sklearn.metrics import roc_auc_score
+
+from skimbalance import ConditionalFlowDetector
+from skimbalance._nn import Source, initialize
+from skimbalance.anomaly._flow import ConditionalFlow
+from skimbalance.exceptions import DataWarning
+
+
+@given(st.integers(1, 7), st.integers(0, 3), st.integers(0, 3), st.integers(0, 99))
+def test_the_flow_inverts_and_its_log_determinant_matches_autograd(
+    n_features, n_conditions, n_blocks, seed
+):
+    source = Source(seed, torch.device("cpu"))
+    flow = ConditionalFlow(n_features, n_conditions, n_blocks, width=8)
+    initialize(flow, source)
+    with torch.no_grad():
+        for parameter in flow.parameters():
+            parameter.add_(0.5 * source.normal(*parameter.shape))
+    transform = flow.double().transform
+    x, c = (
+        source.normal(1, n_features).double(),
+        source.normal(1, n_conditions).double(),
+    )
+
+    z, log_determinant = transform(x, c)
+    restored, inverse_log_determinant = transform.inverse(z, c)
+    jacobian = torch.autograd.functional.jacobian(lambda x: transform(x, c)[0], x)
+    # The rotations are orthogonal to float32 precision.
+    close = {"atol": 1e-4, "rtol": 1e-4}
+    torch.testing.assert_close(restored, x, **close)
+    torch.testing.assert_close(
+        log_determinant[0], jacobian[0, :, 0].slogdet()[1], **close
+    )
+    torch.testing.assert_close(inverse_log_determinant, -log_determinant, **close)
+
+
+def ageing_controls(n_rows, seed):
+    """Labs whose mean and spread both grow with age."""
+    rng = np.random.default_rng(seed)
+    age = rng.uniform(20, 80, n_rows)
+    labs = rng.normal(age / 20, age / 50, (6, n_rows))
+    return pd.DataFrame({"age": age} | {f"lab{i}": lab for i, lab in enumerate(labs)})
+
+
+def test_false_alarms_are_even_across_the_conditions():
+    def spread(**params):
+        detector = ConditionalFlowDetector(random_state=0, **params)
+        fresh = ageing_controls(9000, 1)
+        flagged = pd.Series(detector.fit(ageing_controls(3000, 0)).predict(fresh))
+        by_age = flagged.groupby(pd.qcut(fresh["age"], 3), observed=True).mean()
+        return by_age.max() / (by_age.min() + 1e-3)
+
+    assert spread(condition_on="age") < 1.6
+    assert spread() > 5
+
+
+def test_the_likelihood_of_normal_data_is_the_normal_density():
+    X = np.random.default_rng(0).normal(size=(4000, 2))
+    detector = ConditionalFlowDetector(
+        noise=0, soft_clip=None, scaling="standard", random_state=0
+    )
+    error = detector.fit(X).score_samples(X) - norm.logpdf(X).sum(axis=1)
+    assert np.abs(error).mean() < 0.15
+
+
+def test_latent_vectors_of_controls_are_about_standard():
+    X = ageing_controls(2000, 0)
+    z = ConditionalFlowDetector(condition_on=0, random_state=0).fit(X).latent(X)
+    assert z.shape == (2000, 6)
+    np.testing.assert_allclose(z.mean(axis=0), 0, atol=0.2)
+    np.testing.assert_allclose(z.std(axis=0), 1, atol=0.15)
+
+
+@pytest.mark.parametrize("altub", [False, True])
+def test_the_published_score_ranks_as_the_latent_norm(altub):
+    X = ageing_controls(300, 0)
+    detector = ConditionalFlowDetector.published(
+        condition_on="age", altub=altub, n_steps=40, random_state=0
+    ).fit(X)
+    norms = np.square(detector.latent(X)).sum(axis=1)
+    assert spearmanr(norms, detector.decision_function(X))[0] == pytest.approx(1)
+    assert detector.weights_["base_mean"].any() == altub
+    losses = detector.loss_history_["flow"]
+    assert losses[-1] < losses[0]
+
+
+def test_cases_do_not_train_the_flow(records):
+    X, y = records
+    detector = ConditionalFlowDetector(condition_on=["age", "sex"], random_state=0)
+    expected = detector.fit(X, y).decision_function(X)
+    moved = X.assign(glucose=X["glucose"] + 5 * y)
+    np.testing.assert_array_equal(detector.fit(moved, y).decision_function(X), expected)
+
+
+@pytest.mark.parametrize("guided", [False, True])
+def test_explanations_add_up_to_the_score(records, guided):
+    X, y = records
+    detector = ConditionalFlowDetector(
+        condition_on=["age", "sex"], guided=guided, random_state=0
+    ).fit(X, y)
+    np.testing.assert_allclose(
+        detector.explain(X).sum(axis=1), detector.decision_function(X), atol=1e-9
+    )
+
+
+def test_guidance_works_from_one_case_and_ignores_other_oddities():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1000, 10)), np.arange(1000) == 0
+    X[0, 0] = 4
+    with pytest.warns(DataWarning, match="only 1 row"):
+        detector = ConditionalFlowDetector(guided=True, random_state=0).fit(X, y)
+    ill, merely_odd = rng.normal(size=(2, 200, 10))
+    ill[:, 0] += 3
+    merely_odd[:, 0] -= 3
+    scores = detector.decision_function(np.vstack([ill, merely_odd]))
+    assert roc_auc_score(np.arange(400) < 200, scores) > 0.95
+
+
+def test_conditions_must_leave_something_to_model(records):
+    X, _ = records
+    with pytest.raises(ValueError, match="leaves none"):
+        ConditionalFlowDetector(condition_on="age").fit(X[["age"]])

@@ -1,0 +1,164 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from imblearn.utils.estimator_checks import estimator_checks_generator
+
+from skimbalance import ActGANSampler
+from skimbalance._nn import Source, initialize
+from skimbalance.exceptions import DataWarning
+from skimbalance.over_sampling._networks import Critic
+from tests.support import assert_same, make_records
+
+
+@pytest.mark.filterwarnings("ignore::skimbalance.exceptions.DataWarning")
+@pytest.mark.parametrize(
+    ("sampler", "check"),
+    list(estimator_checks_generator(ActGANSampler(n_steps=1, random_state=0))),
+)
+def test_imbalanced_learn_checks(sampler, check):
+    check(sampler)
+
+
+def synthetic(X, y, n_rows=3000, **params):
+    return (
+        ActGANSampler(random_state=0, **params).fit(X, y).sample(n_rows, random_state=0)
+    )
+
+
+def test_the_critics_gradient_matches_autograd():
+    source, critic = Source(0, torch.device("cpu")), Critic(5)
+    initialize(critic, source)
+    rows = source.normal(9, 5).requires_grad_()
+    (expected,) = torch.autograd.grad(critic(rows).sum(), rows)
+    torch.testing.assert_close(critic.input_gradient(rows), expected)
+
+
+def test_exactly_the_rows_asked_for_follow_the_original_ones(records, convert):
+    X, y = convert(records[0]), records[1]
+    sampler = ActGANSampler(sampling_strategy={1: 500}, n_steps=2, random_state=0)
+    X_more, y_more = sampler.fit_resample(X, y)
+    assert y_more.tolist() == [*y, *[1] * 470]
+    assert type(X_more) is type(X)
+    assert list(X_more.dtypes) == list(X.dtypes)
+    assert_same(X_more[: len(X)], X)
+    assert {len(v) for v in sampler.loss_history_[1].values()} == {2}
+
+
+@pytest.mark.parametrize(
+    ("strategy", "expected"),
+    [
+        ("auto", [240, 240, 240]),
+        ("minority", [240, 40, 240]),
+        ("not minority", [240, 240, 20]),
+        ("all", [240, 240, 240]),
+        ({"b": 50}, [240, 50, 20]),
+        (lambda y: {"c": 21}, [240, 40, 21]),
+    ],
+)
+def test_strategies_with_several_minority_classes(records, strategy, expected):
+    y = pd.Series(np.repeat([*"abc"], [240, 40, 20]), name="kind", dtype="category")
+    _, y_more = ActGANSampler(sampling_strategy=strategy, n_steps=1).fit_resample(
+        records[0], y
+    )
+    assert y_more.value_counts().sort_index().tolist() == expected
+    assert (y_more.name, y_more.dtype) == (y.name, y.dtype)
+
+
+def test_a_ratio_with_unlabelled_rows(records):
+    X, y = records
+    y = np.where((y == 0) & (np.arange(300) < 100), -1, y)
+    _, y_more = ActGANSampler(sampling_strategy=0.5, n_steps=1).fit_resample(X, y)
+    assert np.bincount(y_more + 1).tolist() == [
+        sum(y == -1),
+        sum(y == 0),
+        sum(y == 0) // 2,
+    ]
+
+
+def test_rows_are_plausible_and_new():
+    X, y = make_records(1000)
+    X["weight"] = (X["glucose"] + np.random.default_rng(0).normal(0, 5, 1000)).round()
+    cases, rows = X[y == 1], synthetic(X, y)
+    for name in ["age", "glucose", "visits", "weight"]:
+        assert (
+            cases[name].min()
+            <= rows[name].min()
+            <= rows[name].max()
+            <= cases[name].max()
+        )
+        assert abs(rows[name].mean() - cases[name].mean()) < 0.15 * cases[name].std()
+    assert rows["weight"].equals(rows["weight"].round())
+    assert rows["glucose"].equals(rows["glucose"].round(1))
+    assert rows["glucose"].corr(rows["weight"]) > 0.75
+    np.testing.assert_allclose(rows.isna().mean(), cases.isna().mean(), atol=0.03)
+    shares = [
+        t["stage"].value_counts(normalize=True, sort=False) for t in (rows, cases)
+    ]
+    np.testing.assert_allclose(*shares, atol=0.04)
+    assert rows.merge(X).empty
+
+
+def test_no_copies_even_from_few_columns():
+    X, y = make_records(300)
+    X = X[["age", "visits", "sex"]]
+    assert synthetic(X, y, n_steps=5).merge(X).empty
+
+
+@pytest.mark.parametrize("rate", [0.5, 0.06])
+def test_flags_keep_their_rate_however_they_are_stored(rate):
+    X, y = make_records(1000)
+    flag = (np.cumsum(y) <= 100 * rate) & (y == 1) | (np.arange(1000) % 5 == 0) & (
+        y == 0
+    )
+    for stored, on in [
+        (flag, True),
+        (flag.astype(int), 1),
+        (np.where(flag, "yes", "no"), "yes"),
+    ]:
+        rows = synthetic(X.assign(flag=stored), y, n_steps=20)
+        assert np.mean(rows["flag"] == on) == pytest.approx(
+            rate, abs=0.015 + 0.03 * rate
+        )
+
+
+def test_gaps_follow_the_columns_that_cause_them():
+    X, y = make_records(600)
+    X["pregnancies"] = X["age"].mod(4).where(X["sex"] == "female")
+    X["psa"] = X["glucose"].where(X["age"] >= 50)
+    X["free psa"] = X["psa"] / 3
+    rows = synthetic(X, y, n_steps=5)
+    assert rows["pregnancies"].isna().equals(rows["sex"] == "male")
+    assert np.mean(rows["psa"].isna() == (rows["age"] < 50)) > 0.95
+    assert rows["free psa"].isna().equals(rows["psa"].isna())
+
+
+def test_rare_levels_come_from_the_class_itself():
+    X, y = make_records(2000)
+    X["clinic"] = [f"c{i % 300}" for i in range(2000)]
+    rows = synthetic(X, y, n_steps=1)
+    assert set(rows["clinic"]) <= set(X["clinic"][y == 1])
+    assert rows["clinic"].nunique() > 100
+
+
+@pytest.mark.parametrize(
+    ("n_cases", "batch_size"), [(12, 7), (12, 32), (12, 1000), (5, 64)]
+)
+def test_any_batch_size_suits_few_cases(n_cases, batch_size):
+    X, y = make_records(case_share=n_cases / 300)
+    rows = synthetic(X, y, 100, n_steps=3, batch_size=batch_size)
+    assert rows["glucose"].mean() > 120
+    assert rows["glucose"].nunique() > 40
+
+
+def test_too_few_cases(records):
+    X, _ = records
+    with pytest.warns(DataWarning, match="only 3"):
+        ActGANSampler(n_steps=1).fit(X, np.arange(300) < 3)
+    with pytest.raises(ValueError, match=r"True has 1 sample.*at least 2"):
+        ActGANSampler().fit(X, np.arange(300) < 1)
+
+
+def test_sampling_needs_a_class_that_was_trained(records):
+    with pytest.raises(ValueError, match=r"over-sampled class, \[1\]; got 0"):
+        ActGANSampler(n_steps=1).fit(*records).sample(5, label=0)
