@@ -51,7 +51,13 @@ def read_target(y: Any, n_rows: int | None = None) -> Target:
         raise ValueError(f"X has {n_rows} rows but y has {len(array)} labels.")
     codes, found = pd.factorize(array)
     if found.dtype.kind in "OU":
-        found = np.where([is_gap(label) for label in found], None, found)
+        found = np.array(
+            [None if is_gap(v) else v for v in found.tolist()], dtype=object
+        )
+        # Labels are given back as they came, unless padding alone tells two apart.
+        unpadded = [v.strip() if isinstance(v, str) else v for v in found]
+        if len(set(unpadded)) < len(set(found)):
+            found[:] = unpadded
     is_marker = (found == -1) | (found == "-1")
     is_label = pd.notna(found) & ~is_marker
     is_text = [isinstance(label, str) for label in found[is_label]]

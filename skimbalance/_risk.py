@@ -1,5 +1,6 @@
 """From a model's scores to calibrated risks and screening decisions."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.utils import Tags
 from skimbalance._base import TableEstimator
 from skimbalance._labels import Labels, read_labels, warn_if_few_cases
 from skimbalance._table import Table, map_batches, sample_rows, unique_names
+from skimbalance.exceptions import DataWarning
 
 # A weak prior on the log-odds per standard deviation of the score. It keeps the slope
 # finite when three cases are perfectly separated, and fades as cases accumulate.
@@ -44,6 +46,13 @@ def fit_sigmoid(scores: np.ndarray, is_case: np.ndarray) -> tuple[float, float]:
 
 def cut_at_fpr(control_scores: np.ndarray, fpr: float) -> float:
     """Return the score that a share ``fpr`` of unseen controls is expected to reach."""
+    if fpr < (lowest := 1 / (len(control_scores) + 1)):
+        warnings.warn(
+            f"target_fpr={fpr} cannot be set with {len(control_scores)} held-out "
+            f"controls. Expect about {lowest:.2g} of unseen controls to be flagged.",
+            DataWarning,
+            stacklevel=2,
+        )
     cut = np.quantile(control_scores, 1 - fpr, method="weibull")
     # Just above, so that a block of tied controls is not flagged as a whole.
     return float(cut + 1e-9 * max(abs(cut), 1))
@@ -156,11 +165,12 @@ class RiskClassifier(Screener):
 
     def _calibration_rows(self, labels: Labels, rng: np.random.Generator) -> np.ndarray:
         """Choose enough labelled rows to settle the risks and the threshold."""
+        cases = sample_rows(np.flatnonzero(labels.is_case), _CALIBRATION_ROWS, rng)
         n_controls = max(
-            _CALIBRATION_ROWS, 10 * labels.is_case.sum(), 50 / (self.target_fpr or 1)
+            _CALIBRATION_ROWS, 10 * len(cases), 50 / (self.target_fpr or 1)
         )
         controls = sample_rows(np.flatnonzero(labels.is_control), int(n_controls), rng)
-        return np.union1d(controls, np.flatnonzero(labels.is_case))
+        return np.union1d(cases, controls)
 
     def _calibrate(
         self, held_out_scores: np.ndarray, rows: np.ndarray, labels: Labels

@@ -15,7 +15,7 @@ def records():
     return make_records()
 
 
-@pytest.fixture(params=["pandas", "nullable", "arrow", "polars"])
+@pytest.fixture(params=["pandas", "nullable", "arrow", "polars", "enum"])
 def convert(request):
     """Turn a pandas table into each kind that users bring."""
     return {
@@ -23,4 +23,8 @@ def convert(request):
         "nullable": lambda X: X.convert_dtypes(),
         "arrow": lambda X: X.convert_dtypes(dtype_backend="pyarrow"),
         "polars": pl.from_pandas,
+        "enum": lambda X: pl.from_pandas(X).with_columns(
+            pl.col(c).cast(pl.String).cast(pl.Enum(X[c].cat.categories.tolist()))
+            for c in X.select_dtypes("category")
+        ),
     }[request.param]

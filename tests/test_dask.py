@@ -75,7 +75,10 @@ def test_a_cluster_gives_the_serial_result(client, records, tmp_path, job, kill)
     if kill:
         fuse.touch()
     client.wait_for_workers(2, timeout=60)
-    with joblib.parallel_config(backend="dask"):
+    # Only scikit-learn's searches need each worker to hold a copy of the table.
+    with joblib.parallel_config(
+        backend="dask", scatter=records if job is search else None
+    ):
         actual = job(member, *records)
     np.testing.assert_allclose(actual, expected, rtol=1e-9)
     assert not fuse.exists()

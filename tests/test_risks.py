@@ -54,7 +54,7 @@ def test_built_in_scorers_get_the_sign_right(estimator, records):
 @over(CLASSIFIERS)
 def test_pos_label_may_name_the_commoner_class(estimator, records):
     X, y = records
-    assert estimator.set_params(pos_label=0).fit(X, y).pos_label_ == 0
+    assert estimator.set_params(pos_label=0, target_fpr=0.2).fit(X, y).pos_label_ == 0
     scores = estimator.decision_function(X)
     assert scores[y == 1].mean() > scores[y == 0].mean()
 
@@ -197,3 +197,12 @@ def test_the_sigmoid_survives_separation_and_never_flips_the_ranking():
 
 def test_tied_controls_are_not_flagged_as_a_block():
     assert cut_at_fpr(np.zeros(100), 0.05) > 0
+
+
+def test_a_rate_too_low_for_the_controls_gets_a_warning():
+    with pytest.warns(DataWarning, match=r"99 held-out controls.*about 0.01"):
+        cut_at_fpr(np.arange(99), 0.001)
+
+
+def test_padding_does_not_make_a_third_class():
+    assert read_labels(["no", "no ", "yes"]).classes.tolist() == ["no", "yes"]

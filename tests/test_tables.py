@@ -42,6 +42,10 @@ READERS = [
 @over(ESTIMATORS)
 def test_any_mix_of_columns_works(estimator, records, columns):
     X, y = records
+    if columns == ["stage"] and hasattr(estimator, "population_size"):
+        with pytest.raises(ValueError, match=r"'stage'.*nothing to make formulas of"):
+            estimator.fit(X[columns], y)
+        return
     assert_finite(result(estimator.fit(X[columns], y), X[columns]))
 
 
@@ -122,6 +126,13 @@ BAD_COLUMNS = {
         "dates",
     ),
     "duration": (lambda X: pd.to_timedelta(X["age"], "D"), "dates"),
+    "units": (lambda X: X["glucose"].astype(str) + " x10^9/L (H)", "is not one"),
+    "date with a month name": (
+        lambda X: np.resize(["05Jan2020", "06-Feb-2020"], len(X)),
+        "dates",
+    ),
+    "time as text": (lambda X: np.resize(["08:30", "9:15"], len(X)), "dates"),
+    "nanoseconds": (lambda X: pd.to_datetime(X["age"]), "dates"),
     "infinity": (lambda X: X["glucose"].mask(X.index == 9, -np.inf), "inf"),
 }
 
@@ -186,10 +197,9 @@ def test_a_random_gap_is_no_reason_to_flag(estimator):
     X["sex"] = X["sex"].mask(np.arange(len(X)) % 10 == 0)
     estimator.set_params(target_fpr=0.1).fit(X, y)
     fresh, _ = make_records(2000, case_share=0, seed=1)
-    known, unknown = (
-        estimator.predict(T).mean() for T in (fresh, fresh.assign(sex=None))
-    )
-    assert unknown < known + 0.05
+    with pytest.warns(DataWarning, match="'sex' is missing in nearly every row"):
+        unknown = estimator.predict(fresh.assign(sex=None)).mean()
+    assert unknown < estimator.predict(fresh).mean() + 0.05
 
 
 def test_limits_are_refused_with_their_size():
@@ -291,3 +301,42 @@ def test_any_table_gives_a_finite_result_or_our_own_error(estimator, table):
         assert any(word in str(error.value).lower() for word in ("column", "class")), (
             error
         )
+
+
+def test_integer_labels_are_not_confused_with_positions():
+    X = pd.DataFrame({1: [0, 1, 2], 2: [5, 6, 7]})
+    with pytest.raises(ValueError, match="both a position and another column's label"):
+        RecordEncoder(categorical_features=[1]).fit(X)
+    encoder = RecordEncoder(categorical_features=["1"]).fit(X)
+    assert encoder.get_feature_names_out()[0] == "x1"
+    with pytest.raises(ValueError, match="same order"):
+        encoder.transform(X[[2, 1]])
+
+
+def test_what_is_not_a_table_is_named():
+    with pytest.raises(ValueError, match=r"several columns named \['a'\]"):
+        RecordEncoder().fit(pd.DataFrame([[1, 2]], columns=["a", "a"]))
+    for X in (pl.LazyFrame({"a": [1]}), {"a": 1}):
+        with pytest.raises(TypeError, match="not a table"):
+            RecordEncoder().fit(X)
+
+
+def test_masks_are_gaps_and_bytes_are_text():
+    encoder = RecordEncoder(scaling=None)
+    assert encoder.fit_transform(
+        np.ma.masked_equal([[1], [3], [-999]], -999)
+    ).tolist() == [[1], [3], [2]]
+    assert encoder.fit(np.array([[b"f"], [b"f"], [b"m"]])).transform(
+        [["m"]]
+    ).tolist() == [[1]]
+
+
+@over(CLASSIFIERS)
+def test_units_do_not_matter_even_where_controls_are_constant(estimator, records):
+    X, y = records
+    X["troponin"] = np.where(y, X["glucose"] / 512, 1 / 128)
+    rescaled = X.assign(troponin=1024 * X["troponin"])
+    assert_same(
+        result(clone(estimator).fit(X, y), X),
+        result(estimator.fit(rescaled, y), rescaled),
+    )

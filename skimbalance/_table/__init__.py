@@ -8,7 +8,7 @@ scaled matrix, and the tables' own methods write values back in the user's dtype
 
 from skimbalance._table._base import Table
 from skimbalance._table._batches import map_batches, row_slices, sample_rows
-from skimbalance._table._cells import Level, is_gap
+from skimbalance._table._cells import Level, is_gap, to_level
 from skimbalance._table._dates import read_days
 from skimbalance._table._encoding import (
     Encoding,
@@ -17,6 +17,7 @@ from skimbalance._table._encoding import (
     decode,
     encode,
     encoded_names,
+    known_moments,
     learn_encoding,
     soft_clip,
     sum_by_column,
@@ -47,6 +48,7 @@ __all__ = [
     "encoded_names",
     "find_columns",
     "is_gap",
+    "known_moments",
     "learn_encoding",
     "learn_schema",
     "map_batches",
@@ -61,6 +63,7 @@ __all__ = [
     "soft_clip",
     "sum_by_column",
     "take_rows",
+    "to_level",
     "unique_names",
     "write_columns",
 ]

@@ -69,13 +69,16 @@ class Table(ABC):
         """Make a table of this kind that holds floats alone."""
         return self.assemble(columns, names)
 
-    def complete(
-        self, position: int, cells: np.ndarray, levels: Sequence[Any] | None
-    ) -> Any:
-        """Rebuild a column from its own values, after their gaps were filled."""
-        if self.is_wide_integer(position) and np.abs(cells).max() >= 2**53:
-            return self.column(position)  # Floats would round it: it is an identifier.
-        return self.cast(position, cells, levels)
+    def may_be_rounded(self, position: int) -> bool:
+        """Whether writing a column's numbers back could change how they read."""
+        is_text = not (self.has_number_dtype[position] or self.is_category(position))
+        return is_text or self.is_wide_integer(position)
+
+    def patch(self, position: int, is_new: np.ndarray, new: Any) -> Any:
+        """Return a column with the marked cells taken from ``new``, a cast column."""
+        column = self.column(position).astype(new.dtype)
+        column[is_new] = new[is_new]
+        return column
 
     def factorize(self, position: int) -> tuple[np.ndarray, list[Level | None]]:
         """Return each row's code and what the codes stand for; the last is a gap."""
@@ -89,7 +92,7 @@ class Table(ABC):
 
     def _factorize(self, position: int) -> tuple[np.ndarray, Sequence[Any]]:
         codes, cells = pd.factorize(self.column(position))
-        return codes, cells.tolist()
+        return codes, list(cells)
 
 
 def as_objects(

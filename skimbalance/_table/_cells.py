@@ -17,10 +17,18 @@ _GAP_WORDS |= {"NaN", "nan", "NAN", "NULL", "null"}
 # A leading zero makes a code, such as a postcode, rather than a number.
 _NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)(e[-+]?\d+)?|[-+]?inf", re.I)
 _DECIMAL = re.compile(r"[-+]?\d*[.,]\d+")
+# A whole number with a unit, or anything that starts with a decimal one.
 _MEASUREMENT = re.compile(
-    r"[<>=~≤≥$€£ ]*[-+\N{MINUS SIGN}]?(?!0\d)[.,]?\d[\d.,'/\s]*[%a-zµ/ ]*\d?", re.I
+    r"[<>=~≤≥$€£ ]*[-+\N{MINUS SIGN}]?(?!0\d)"
+    r"(\d*[.,]\d+(?![\d.]*\s*(-|\N{EN DASH}|to)).*|\d[\d'/\s]*[%a-zµ/ ]*\d?)",
+    re.I,
 )
-_DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4})\b")
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    r"(\d{4}|\d\d?)([-/.])\d\d?\2\d{1,4}(\b|T)|\d\d?:\d\d\b"
+    rf"|\d\d?[- ]?{_MONTH}[- ]?\d\d|{_MONTH} \d\d?,? \d{{4}}",
+    re.I,
+)
 _FEW_LEVELS = 10
 
 
@@ -32,8 +40,13 @@ def is_gap(cell: Any) -> bool:
 
 def to_level(cell: Any, column: str) -> Level | None:
     """Return the plain Python value that a cell stands for, or None for a gap."""
+    # As Python values, nanosecond times would pass for integers.
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        raise unsupported(cell, column)
     if isinstance(cell, np.generic):
         cell = cell.item()
+    if isinstance(cell, bytes):
+        cell = cell.decode()
     if is_gap(cell):
         return None
     if isinstance(cell, str | pd.Interval):

@@ -94,14 +94,16 @@ def learn_encoding(
         is_flag=np.ones(width, bool),
         skew=np.zeros(width),
     )
-    is_flag = np.all((sample == 0) | (sample == 1) | np.isnan(sample), axis=0)[numbers]
+    low, high = np.clip([schema["low"], schema["high"]], -_MAX_VALUE, _MAX_VALUE)
+    has_fractions = np.any((sample > 0) & (sample < 1), axis=0)
+    is_flag = ~((low < 0) | (high > 1) | (high % 1 > 0) | has_fractions)[numbers]
     encoding["is_flag"][: len(numbers)] = is_flag
     if scaling == "power":
         unbent = _expand(sample[:: 1 + len(sample) // _ROWS_FOR_SHAPE], encoding)
         encoding["skew"] = _skewness(unbent)
         encoding["floor"], knee = _learn_bends(unbent[:, : len(numbers)])
         encoding["knee"] = np.where(is_flag, 0, knee)
-    _learn_scales(encoding, _expand(sample, encoding), scaling)
+    _learn_scales(encoding, _expand(sample, encoding), scaling, (high - low)[source])
     return encoding
 
 
@@ -113,7 +115,7 @@ def _code_ranges(n_levels: int, max_categories: int) -> list[tuple[int, int]]:
     return [*((code, code) for code in range(last)), (last, n_levels - 1)]
 
 
-def _moments(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def known_moments(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each column's mean and the deviations from it, which are 0 at gaps."""
     is_known = ~np.isnan(matrix)
     mean = np.sum(matrix, axis=0, where=is_known) / np.maximum(is_known.sum(axis=0), 1)
@@ -121,7 +123,7 @@ def _moments(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _skewness(matrix: np.ndarray) -> np.ndarray:
-    _, deviation = _moments(matrix)
+    _, deviation = known_moments(matrix)
     square, n_known = deviation * deviation, np.sum(~np.isnan(matrix), axis=0)
     cube = np.sum(square * deviation, axis=0)
     return np.sqrt(n_known) * cube / (square.sum(axis=0) ** 1.5 + 1e-30)
@@ -130,7 +132,7 @@ def _skewness(matrix: np.ndarray) -> np.ndarray:
 def _learn_bends(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Choose for each column the knee that leaves it least skewed."""
     floor = np.nan_to_num(np.fmin.reduce(numbers, axis=0, initial=np.inf), posinf=0)
-    height, _ = _moments(numbers - floor)
+    height, _ = known_moments(numbers - floor)
     height = np.where(height > 1e-100, height, 1)
     bent = (np.arcsinh((numbers - floor) / (knee * height)) for knee in _KNEES)
     best = np.argmin([np.abs(_skewness(candidate)) for candidate in bent], axis=0)
@@ -138,10 +140,10 @@ def _learn_bends(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _learn_scales(
-    encoding: Encoding, expanded: np.ndarray, scaling: str | None
+    encoding: Encoding, expanded: np.ndarray, scaling: str | None, span: np.ndarray
 ) -> None:
     is_flag = encoding["is_flag"]
-    mean, deviation = _moments(expanded)
+    mean, deviation = known_moments(expanded)
     n_known = np.sum(~np.isnan(expanded), axis=0)
     spread = np.sqrt(np.sum(deviation**2, axis=0) / np.maximum(n_known, 1))
     # NaN sorts last, so each column's quantiles lie within its first n_known rows.
@@ -157,8 +159,11 @@ def _learn_scales(
         mean, spread = encoding["fill"], np.where(upper > lower, upper - lower, spread)
     if scaling is not None:
         is_constant = spread <= 1e-12 * np.abs(mean) + 1e-100
+        # Controls may all lie at a detection limit. No unit is natural then, so one is
+        # taken from the column itself.
+        size = np.where(span > 1e-100, span, np.abs(mean) + 1e-100) / 10
         encoding["center"] = mean
-        encoding["scale"] = np.where(is_flag | is_constant, 1, spread)
+        encoding["scale"] = np.where(is_flag, 1, np.where(is_constant, size, spread))
         # A column that was empty in training must not move any score later.
         encoding["scale"][n_known == 0] = np.inf
 

@@ -47,7 +47,7 @@ class FrameTable(Table):
         is_text = series.dtype == nw.String or self.is_category(position)
         if not is_text or len(series) < _ROWS_WORTH_A_QUERY:
             codes, found = pd.factorize(series.to_numpy())
-            return codes, found.tolist()
+            return codes, list(found)
         cells = series.unique().drop_nulls().to_list()
         if not cells:
             return np.full(len(series), -1), cells
@@ -64,16 +64,21 @@ class FrameTable(Table):
             codes, added = in_categories(cells, levels, dtype.categories)
             levels = [*dtype.categories, *map(str, added)]
             cells, dtype = np.where(codes < 0, np.nan, codes), nw.Enum(levels)
+        is_text = levels is not None and any(isinstance(v, str) for v in levels)
+        # A column of nothing but gaps has any dtype, whatever it should hold.
+        is_guess = dtype == nw.Unknown or (is_text and dtype.is_numeric())
+        if is_guess:
+            dtype = nw.String() if is_text else nw.Float64()
         if dtype.is_numeric() or dtype == nw.Boolean:
             numbers = as_numbers(cells, levels)
             is_whole = dtype.is_integer() or dtype == nw.Boolean
             return self._series(numbers.round() if is_whole else numbers).cast(dtype)
-        as_text = dtype != nw.Unknown or any(isinstance(v, str) for v in levels or [])
-        if not as_text:
-            return self._series(as_numbers(cells, levels))
         text = as_objects(cells, levels, as_text=True).tolist()
         series = nw.new_series("", text, nw.String, backend=self.frame.implementation)
-        return series if dtype == nw.Unknown else series.cast(dtype)
+        return series.cast(dtype)
+
+    def patch(self, position: int, is_new: np.ndarray, new: Any) -> Any:
+        return new.zip_with(self._series(is_new), self.column(position).cast(new.dtype))
 
     def _series(self, numbers: np.ndarray) -> nw.Series[Any]:
         series = nw.new_series("", numbers, backend=self.frame.implementation)
@@ -81,16 +86,21 @@ class FrameTable(Table):
         return series.fill_nan(None) if has_gaps else series
 
     def assemble(self, columns: Sequence[Any], names: Sequence[str]) -> Any:
-        named = {
-            name: self._series(c)
-            if isinstance(c, np.ndarray) and np.isnan(c).any()
-            else c
-            for name, c in zip(names, columns, strict=True)
-        }
+        named = dict(zip(names, map(self._native_column, columns), strict=True))
         return nw.from_dict(named, backend=self.frame.implementation).to_native()
 
+    def _native_column(self, column: Any) -> Any:
+        """Unwrap a series, which narwhals would convert through Arrow, losing Enums."""
+        if isinstance(column, np.ndarray):
+            return (
+                self._series(column).to_native() if np.isnan(column).any() else column
+            )
+        return column.to_native()
+
     def append(self, rows: Any) -> Any:
-        return nw.concat([self.frame, nw.from_native(rows)]).to_native()
+        old, new = self.frame.schema, nw.from_native(rows)
+        changed = [nw.col(c).cast(d) for c, d in new.schema.items() if d != old[c]]
+        return nw.concat([self.frame.with_columns(*changed), new]).to_native()
 
     def layout(self) -> Layout:
         enums = {j: d for j, d in enumerate(self.dtypes) if isinstance(d, nw.Enum)}

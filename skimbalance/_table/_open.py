@@ -19,8 +19,18 @@ from skimbalance._table._pandas import PandasTable
 
 def open_table(X: Any) -> Table:
     """Wrap an array, a list of rows or a dataframe."""
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if isinstance(X, pd.DataFrame) and not X.columns.is_unique:
+        repeated = X.columns[X.columns.duplicated()].unique().tolist()
+        raise ValueError(f"X has several columns named {repeated}. Rename them.")
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame) or type(X) is dict:
+        raise TypeError(
+            f"X is a {type(X).__name__}, not a table. Call collect() on a lazy frame, "
+            "and wrap one patient's dict as pandas.DataFrame([row])."
+        )
     if not isinstance(frame, nw.DataFrame):
+        if np.ma.is_masked(X):
+            X = np.where(X.mask, np.nan if X.dtype.kind in "biuf" else None, X.data)
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
             X = np.array(X, dtype=object)
         return ArrayTable(check_array(X, dtype=None, ensure_all_finite=False))

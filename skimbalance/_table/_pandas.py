@@ -9,6 +9,7 @@ import pandas as pd
 
 from skimbalance._table._base import (
     Layout,
+    Table,
     as_numbers,
     as_objects,
     in_categories,
@@ -56,17 +57,25 @@ class PandasTable(FrameTable):
                 dtype = pd.CategoricalDtype([*dtype.categories, *added], dtype.ordered)
             return pd.Categorical.from_codes(codes, dtype=dtype)
         is_text = levels is not None and any(isinstance(v, str) for v in levels)
-        if dtype.kind in "OU" or is_text:
-            # A column of nothing but gaps arrives as floats, whatever it should hold.
-            dtype = dtype if dtype.kind in "OU" else np.dtype(object)
-            objects = as_objects(cells, levels, self.dtypes[position] == nw.String)
-            return pd.array(objects, dtype=dtype)
+        # A column of nothing but gaps has any dtype, whatever it should hold.
+        if str(dtype) == "null[pyarrow]" or (is_text and dtype.kind not in "OU"):
+            dtype = np.dtype(object)
+        if dtype.kind in "OU":
+            holds_text = (
+                str(dtype) != "object"
+                or pd.api.types.infer_dtype(self._array(position).to_numpy())
+                == "string"
+            )
+            return pd.array(as_objects(cells, levels, holds_text), dtype=dtype)
         numbers = as_numbers(cells, levels)
         numbers = numbers if dtype.kind == "f" else numbers.round()
         if not isinstance(dtype, np.dtype):
             return pd.Series(numbers).astype(dtype).array
         fits = dtype.kind == "f" or not np.isnan(numbers).any()
         return numbers.astype(dtype, copy=False) if fits else numbers
+
+    def patch(self, position: int, is_new: np.ndarray, new: Any) -> Any:
+        return Table.patch(self, position, is_new, new)
 
     def assemble(self, columns: Sequence[Any], names: Sequence[str]) -> pd.DataFrame:
         n_rows = len(columns[0])
@@ -79,7 +88,7 @@ class PandasTable(FrameTable):
         # Copying joins the columns, and pandas complains of over 100 loose ones.
         frame = pd.DataFrame(dict(enumerate(series)), index, copy=len(series) > 100)
         is_same = list(names) == self.names
-        frame.columns = self.native.columns if is_same else [*map(str, names)]
+        frame.columns = self.native.columns if is_same else list(names)
         return frame
 
     def append(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -96,8 +105,8 @@ class PandasTable(FrameTable):
             dtypes=[_pandas_dtype_name(dtype) for dtype in dtypes],
             categories={
                 j: [
-                    c if isinstance(c, str) else to_level(c, self.names[j])
-                    for c in d.categories
+                    c if isinstance(c, str | float) else to_level(c, self.names[j])
+                    for c in d.categories.tolist()
                 ]
                 for j, d in kinds.items()
             },
@@ -107,7 +116,7 @@ class PandasTable(FrameTable):
 
 def _pandas_dtype_name(dtype: Any) -> str:
     """Name a dtype so that pandas parses the name back."""
-    name = str(dtype)
+    name = str(dtype.subtype if isinstance(dtype, pd.SparseDtype) else dtype)
     if name.startswith(("dictionary", "decimal")):
         return "object"
     # pandas reads "string[pyarrow]" as its own string dtype, not as Arrow's.

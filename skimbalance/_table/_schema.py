@@ -12,20 +12,22 @@ import numpy as np
 from skimbalance._table._base import Layout, Table
 from skimbalance._table._batches import BATCH_CELLS
 from skimbalance._table._cells import Level, holds_numbers, is_number, to_numbers
+from skimbalance._table._numpy import ArrayTable
 from skimbalance.exceptions import DataWarning
 
 MAX_LEVELS = 100_000
 _MIN_IDENTIFIER_ROWS = 20
-_MIN_BATCH_FOR_RANGE_CHECK = 5
+_MIN_ROWS_TO_COMPARE = 5
 
 
 class Schema(TypedDict):
-    """What was learned of a table. Levels are listed from the commonest down."""
+    """What was learned of a table's columns."""
 
     names: list[str]
     levels: dict[int, list[Level]]
     low: np.ndarray
     high: np.ndarray
+    known_share: np.ndarray
     layout: Layout
 
 
@@ -50,7 +52,7 @@ def learn_schema(
         is_category = position in declared or table.is_category(position)
         if is_category or not holds_numbers(list(counts), name):
             _check_levels(counts, name, is_declared=position in declared)
-            levels[position] = sorted(counts, key=lambda v: (-counts[v], str(v)))
+            levels[position] = _in_order(counts)
         values[:, position] = _cell_values(codes, cells, levels.get(position), name)
     low, high = _checked_range(values, table.names)
     if empty := [table.names[j] for j in np.flatnonzero(np.isnan(low))]:
@@ -58,13 +60,25 @@ def learn_schema(
             f"Columns {empty} are empty in training, so nothing is learned from them."
         )
     schema = Schema(
-        names=table.names, levels=levels, low=low, high=high, layout=table.layout()
+        names=table.names,
+        levels=levels,
+        low=low,
+        high=high,
+        known_share=np.mean(~np.isnan(_thinned(values)), axis=0),
+        layout=table.layout(),
     )
     return schema, values
 
 
 def read_values(table: Table, schema: Schema) -> np.ndarray:
     """Return the table as numbers, level codes and NaN. It may be the user's array."""
+    # scikit-learn compares only labels that are strings.
+    has_labels = bool(schema["layout"]["labels"]) and not isinstance(table, ArrayTable)
+    if has_labels and table.names != schema["names"] and table.names[0].isdigit():
+        raise ValueError(
+            f"X has the columns {table.names[:8]}, but training had "
+            f"{schema['names'][:8]}. Give the same columns, in the same order."
+        )
     values, remaining = _copy_numbers(table, skip=schema["levels"])
     for position in remaining:
         codes, cells = table.factorize(position)
@@ -75,7 +89,7 @@ def read_values(table: Table, schema: Schema) -> np.ndarray:
             levels = []  # Empty in training, so its kind was a guess.
         values[:, position] = _cell_values(codes, cells, levels, name)
     _checked_range(values, schema["names"])
-    _warn_if_out_of_range(values, schema)
+    _warn_if_unlike_training(values, schema)
     return values
 
 
@@ -104,6 +118,12 @@ def find_columns(names: Sequence[str], wanted: Any, parameter: str) -> list[int]
         return np.flatnonzero(keys).tolist()
     positions = []
     for key in keys:
+        is_label = isinstance(key, Integral) and str(key) in names
+        if is_label and names.index(str(key)) != key:
+            raise ValueError(
+                f"{parameter} names {key!r}, which is both a position and another "
+                f"column's label. Write {str(key)!r} for the label."
+            )
         if isinstance(key, Integral) and -len(names) <= int(key) < len(names):
             positions.append(int(key) % len(names))
         elif isinstance(key, str) and key in names:
@@ -149,6 +169,13 @@ def _count_levels(codes: np.ndarray, cells: list[Level | None]) -> Counter[Level
         if cell is not None and count:
             counts[cell] += count
     return counts
+
+
+def _in_order(counts: Counter[Level]) -> list[Level]:
+    """Put the commonest first; but False before True, as if they were 0 and 1."""
+    if all(isinstance(level, bool) for level in counts):
+        return sorted(counts)
+    return sorted(counts, key=lambda level: (-counts[level], str(level)))
 
 
 def _check_levels(counts: Counter[Level], name: str, is_declared: bool) -> None:
@@ -218,21 +245,30 @@ def _checked_range(
     return low, high
 
 
-def _warn_if_out_of_range(values: np.ndarray, schema: Schema) -> None:
-    if len(values) < _MIN_BATCH_FOR_RANGE_CHECK:
+def _warn_if_unlike_training(values: np.ndarray, schema: Schema) -> None:
+    if len(values) < _MIN_ROWS_TO_COMPARE:
         return
-    some = values[:: 1 + len(values) // 500]
+    some = _thinned(values)
     n_known = np.sum(~np.isnan(some), axis=0)
     is_outside = (some < schema["low"]) | (some > schema["high"])
-    is_odd = (is_outside.sum(axis=0) > n_known / 2) & (
-        n_known >= _MIN_BATCH_FOR_RANGE_CHECK
-    )
+    is_odd = (is_outside.sum(axis=0) > n_known / 2) & (n_known >= _MIN_ROWS_TO_COMPARE)
     for j in np.flatnonzero(is_odd)[:5]:
         _warn(
             f"Most values of column {schema['names'][j]!r}, such as "
             f"{some[is_outside[:, j], j][0]:g}, lie outside its training range of "
             f"{schema['low'][j]:g} to {schema['high'][j]:g}. Check its units."
         )
+    for j in np.flatnonzero(
+        (n_known < 0.1 * len(some)) & (schema["known_share"] > 0.8)
+    )[:5]:
+        _warn(
+            f"Column {schema['names'][j]!r} is missing in nearly every row, but was "
+            "known in training. These rows are scored without it."
+        )
+
+
+def _thinned(values: np.ndarray) -> np.ndarray:
+    return values[:: 1 + len(values) // 500]
 
 
 def _warn(message: str) -> None:

@@ -131,8 +131,8 @@ class ConditionalFlowDetector(Detector):
     >>> detector = detector.fit(X[y == 0])
     >>> bool(detector.predict(X[y == 1]).mean() > 0.5)
     True
-    >>> detector.explain(X[:1]).iloc[0].idxmax()
-    'fti'
+    >>> detector.explain(X.tail(1).assign(t3=20)).iloc[0].idxmax()
+    't3'
     """
 
     _rules: ClassVar[dict[str, Rule]] = {
@@ -235,7 +235,7 @@ class ConditionalFlowDetector(Detector):
         labels, training, held_out = self._split_controls(
             y, len(values), rng, int(self.guided)
         )
-        self._learn_encodings(values, training)
+        self._learn_encodings(values, np.flatnonzero(labels.is_control))
         if self.batch_size is not None:
             training = sample_rows(
                 training, max(self.n_steps * self.batch_size, _ROWS_FOR_SCORE), rng

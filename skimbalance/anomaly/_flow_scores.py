@@ -10,6 +10,7 @@ import numpy as np
 
 from skimbalance._additive import Additive, additive_contributions, fit_additive
 from skimbalance._risk import rescale_contributions
+from skimbalance._table import known_moments
 
 # Keeps a condition with many levels from being fitted to a few rows each.
 _RIDGE = 10.0
@@ -41,8 +42,7 @@ def fit_oddness(
     ``lean`` adds weight to each axis's upper side, or to the lower if it is negative.
     """
     squares = _leaning_squares(latent, lean)
-    n_known = np.maximum(np.sum(~np.isnan(squares), axis=0), 1)
-    typical = np.nansum(squares, axis=0) / n_known + 1e-9
+    typical = known_moments(squares)[0] + 1e-9
     size = _log_size(_fill_gaps(squares, typical), typical)
     design = np.column_stack(
         [np.ones(len(size)), *_condition_terms(conditions * equalize)]

@@ -233,6 +233,8 @@ class StratifiedMedianImputer(TransformerMixin, TableEstimator):
         inner = {}
         for key, edges in (self.bin_edges or {}).items():
             (j,) = find_columns(names, key, "bin_edges")
+            if np.ndim(edges) != 1 or np.asarray(edges).dtype.kind not in "iuf":
+                raise ValueError(f"bin_edges needs a list of numbers; got {edges!r}.")
             if j not in numeric:
                 raise ValueError(
                     f"bin_edges names {key!r}, which is not a numeric stratum."
@@ -304,10 +306,21 @@ class StratifiedMedianImputer(TransformerMixin, TableEstimator):
     ) -> Any:
         indicators = [np.isnan(values[:, j]) for j in self.indicated_]
         levels = self.schema_["levels"]
+        delicate = [
+            j for j in self.kept_ if j not in levels and table.may_be_rounded(j)
+        ]
+        gaps = {j: np.isnan(values[:, j]) for j in delicate}
         is_borrowed = table.has_number_dtype.all() and not levels
         values = values.astype(float, order="F", copy=bool(is_borrowed))
         fill_gaps(values, cells, self._look_up(keys))
-        columns = [table.complete(j, values[:, j], levels.get(j)) for j in self.kept_]
+
+        def rebuild(j: int) -> Any:
+            if j in gaps and not gaps[j].any():
+                return table.column(j)
+            filled = table.cast(j, values[:, j], levels.get(j))
+            return table.patch(j, gaps[j], filled) if j in gaps else filled
+
+        columns = map(rebuild, self.kept_)
         return table.assemble(
             [*columns, *indicators], self._names_out(self.schema_["names"])
         )

@@ -37,7 +37,7 @@ _MIN_ROWS = 2
 _MAX_OWN_ROWS, _MAX_OTHER_ROWS = 10_000, 2000
 # A row that this many patients share identifies none of them.
 _ANONYMOUS = 5
-_MAX_REDRAWS, _ROWS_AT_ONCE = 20, 10_000
+_MAX_REDRAWS, _ROWS_AT_ONCE = 50, 10_000
 
 
 class ActGANSampler(TableEstimator, BaseOverSampler):
@@ -61,7 +61,7 @@ class ActGANSampler(TableEstimator, BaseOverSampler):
         Columns to treat as categories besides text, boolean and category columns.
     hidden_layer_sizes : tuple of int, default=(64, 64)
         The widths of the generator's SELU layers.
-    n_steps : int, default=60
+    n_steps : int, default=40
         The number of generator updates. The critic gets five for each.
     batch_size : int, default=64
         The rows in each update, drawn with replacement.
@@ -102,7 +102,7 @@ class ActGANSampler(TableEstimator, BaseOverSampler):
         sampling_strategy: Any = "auto",
         categorical_features: Any = "auto",
         hidden_layer_sizes: Sequence[int] = (64, 64),
-        n_steps: int = 60,
+        n_steps: int = 40,
         batch_size: int = 64,
         learning_rate: float = 2e-4,
         device: str = "cpu",
@@ -173,7 +173,8 @@ class ActGANSampler(TableEstimator, BaseOverSampler):
         Returns
         -------
         table : ndarray or DataFrame of shape (n_samples, n_features)
-            The kind of table that ``fit`` got.
+            The kind of table that ``fit`` got. Interval categories come back as
+            text, and decimals as floats.
         """
         check_is_fitted(self)
         check_parameters({"n_samples": n_samples}, {"n_samples": whole(1)})
@@ -269,12 +270,12 @@ class ActGANSampler(TableEstimator, BaseOverSampler):
         for part in row_slices(n_rows, _ROWS_AT_ONCE):
             pending = np.arange(n_rows)[part]
             for _ in range(_MAX_REDRAWS):
-                values[pending] = draw_rows(
+                drawn, is_possible = draw_rows(
                     self.models_[label], self.schema_, len(pending), rng
                 )
-                pending = pending[
-                    np.isin(row_hashes(values[pending]), self.fingerprints_[label])
-                ]
+                values[pending] = drawn
+                is_copy = np.isin(row_hashes(drawn), self.fingerprints_[label])
+                pending = pending[is_copy | ~is_possible]
                 if not len(pending):
                     break
         return values

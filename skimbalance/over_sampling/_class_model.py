@@ -16,13 +16,27 @@ from skimbalance._nn import (
     initialize,
     run_network,
 )
-from skimbalance._table import Encoding, Schema, decode, encode, learn_encoding
+from skimbalance._table import (
+    Encoding,
+    Schema,
+    decode,
+    encode,
+    known_moments,
+    learn_encoding,
+)
 from skimbalance.over_sampling._copula import (
     from_normal_scores,
     latent_correlation,
     mixing_matrix,
     normal_scores,
     recorded_decimals,
+)
+from skimbalance.over_sampling._flags import (
+    FlagRules,
+    draw_flags,
+    is_possible,
+    learn_flag_rules,
+    rate_shifts,
 )
 from skimbalance.over_sampling._gaps import GapModel, add_gaps, fit_gaps
 from skimbalance.over_sampling._networks import Generator, Outputs, train_gan
@@ -42,7 +56,7 @@ class ClassModel(TypedDict):
     """Per number, ``raw_knots`` map to ``score_knots`` in the sorted ``marginals``."""
 
     encoding: Encoding
-    group: np.ndarray
+    rules: FlagRules
     hidden_layer_sizes: list[int]
     weights: Weights
     raw_knots: np.ndarray
@@ -68,55 +82,45 @@ def fit_class(
     encoding = learn_encoding(everyone, schema, scaling=None)
     matrix, n = encode(everyone, encoding, keep_gaps=True), len(own)
     is_flag = encoding["is_flag"]
-    column = encoding["source"]
-    group = np.where(np.bincount(column)[column] > 1, column, -1)
-
+    rules = learn_flag_rules(matrix[:, is_flag], encoding["source"][is_flag])
+    rates, _ = known_moments(matrix[:n, is_flag])
     # Scores among everyone let synthetic values fall wherever real ones do.
     scores = normal_scores(matrix[:, ~is_flag], rng)[:n]
-    center, spread = (
-        _known_mean(scores),
-        np.sqrt(_known_mean((scores - _known_mean(scores)) ** 2)),
+    center, deviations = known_moments(scores)
+
+    real = np.empty((n, len(is_flag)))
+    real[:, ~is_flag] = np.maximum(
+        deviations / (deviations.std(axis=0) + 1e-9) + _LOWER_BOUND, 0
     )
-    rates = _known_mean(matrix[:n, is_flag])
-    real = np.empty((n, len(column)))
-    real[:, ~is_flag] = (
-        np.nan_to_num((scores - center) / (spread + 1e-9)) + _LOWER_BOUND
-    ).clip(0)
     real[:, is_flag] = np.where(
         np.isnan(matrix[:n, is_flag]), rates, matrix[:n, is_flag]
     )
+    group = np.full(len(is_flag), -1)
+    group[is_flag] = rules["group"]
+    generator = _start_generator(
+        matrix[:n], matrix[n:], is_flag, hidden_layer_sizes, source
+    )
 
-    own_share = n / (n + min(_BORROWED_ROWS_PER_COLUMN * len(column), len(others)))
-    correlation = own_share * latent_correlation(matrix[:n]) + (
-        1 - own_share
-    ) * latent_correlation(matrix[n:])
-    generator = Generator(len(column), hidden_layer_sizes)
-    initialize(generator, source)
-    with torch.no_grad():
-        generator.mixing.copy_(source.tensor(mixing_matrix(correlation)))
-        generator.gain.copy_(source.tensor(np.where(is_flag, _FLAG_GAIN, 1)))
-        generator.bias.copy_(source.tensor(np.where(is_flag, 0, _LOWER_BOUND)))
-        raw = generator(source.normal(_CALIBRATION_ROWS, len(column))).cpu().numpy()
-        generator.bias[is_flag] += source.tensor(
-            _rate_shifts(raw[:, is_flag], group[is_flag], rates, rng)
-        )
+    @torch.no_grad()
+    def pin_margins() -> np.ndarray:
+        """Give the flags their real rates, and return the numbers' quantiles."""
+        raw = generator(source.normal(_CALIBRATION_ROWS, len(is_flag))).cpu().numpy()
+        shifts = rate_shifts(raw[:, is_flag], rates, rules, rng)
+        generator.bias[is_flag] += source.tensor(shifts)
+        return np.quantile(raw[:, ~is_flag], _QUANTILES, axis=0).T
+
+    pin_margins()
     history = train_gan(
         generator, source.tensor(real), Outputs(is_flag, group), source, **training
     )
-
-    # Adversarial training lets margins drift, so pin them to the real ones.
-    with torch.no_grad():
-        raw = generator(source.normal(_CALIBRATION_ROWS, len(column))).cpu().numpy()
-        generator.bias[is_flag] += source.tensor(
-            _rate_shifts(raw[:, is_flag], group[is_flag], rates, rng)
-        )
+    raw_knots = pin_margins()  # Adversarial training lets them drift.
     marginals = [np.sort(values[~np.isnan(values)]) for values in matrix[:, ~is_flag].T]
     model = ClassModel(
         encoding=encoding,
-        group=group,
+        rules=rules,
         hidden_layer_sizes=list(map(int, hidden_layer_sizes)),
         weights=export_weights(generator),
-        raw_knots=np.quantile(raw[:, ~is_flag], _QUANTILES, axis=0).T,
+        raw_knots=raw_knots,
         score_knots=_smooth_quantiles(scores, center, rng),
         marginals=marginals,
         decimals=[recorded_decimals(values) for values in marginals],
@@ -129,17 +133,14 @@ def fit_class(
 
 def draw_rows(
     model: ClassModel, schema: Schema, n_rows: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Return the values of synthetic rows."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the values of synthetic rows, and which of them break no rule."""
     encoding, is_flag = model["encoding"], model["encoding"]["is_flag"]
     build = partial(Generator, len(is_flag), model["hidden_layer_sizes"])
     matrix = run_network(
         build, model["weights"], rng.standard_normal((n_rows, len(is_flag)))
     )
-    group = model["group"][is_flag]
-    matrix[:, is_flag] = _choose(
-        matrix[:, is_flag] + _gumbel_noise(n_rows, group, rng), group
-    )
+    matrix[:, is_flag] = draw_flags(matrix[:, is_flag], model["rules"], rng)
     for i, j in enumerate(np.flatnonzero(~is_flag)):
         scores = np.interp(matrix[:, j], model["raw_knots"][i], model["score_knots"][i])
         numbers = from_normal_scores(scores, model["marginals"][i])
@@ -152,47 +153,27 @@ def draw_rows(
         values[is_pooled, column] = rng.choice(codes, is_pooled.sum())
     values = values.clip(*model["limits"])
     add_gaps(values, model["gaps"], rng)
-    return values
+    return values, is_possible(matrix[:, is_flag], model["rules"])
 
 
-def _known_mean(matrix: np.ndarray) -> np.ndarray:
-    return np.nansum(matrix, axis=0) / np.maximum(np.sum(~np.isnan(matrix), axis=0), 1)
-
-
-def _gumbel_noise(
-    n_rows: int, group: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    shape = n_rows, len(group)
-    return np.where(group < 0, rng.logistic(size=shape), rng.gumbel(size=shape))
-
-
-def _choose(logits: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """Set each flag whose logit is positive, and the highest level of each category."""
-    return logits >= _rivals(logits, group)
-
-
-def _rivals(logits: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """Return the logit that each output has to beat."""
-    rivals = np.zeros_like(logits)
-    for own in (group == number for number in np.unique(group[group >= 0])):
-        second, first = np.sort(logits[:, own], axis=1)[:, -2:].T[:, :, None]
-        rivals[:, own] = np.where(logits[:, own] == first, second, first)
-    return rivals
-
-
-def _rate_shifts(
-    raw: np.ndarray, group: np.ndarray, rates: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Find the biases under which each flag and level is drawn at its real rate."""
-    logits = raw + _gumbel_noise(len(raw), group, rng)
-    shifts = 1e3 * ((rates == 1) * 1.0 - (rates == 0))
-    rank = ((1 - rates) * (len(raw) - 1)).round().astype(int)[None]
-    # Levels compete, so each moves only part of the way at a time.
-    step = np.where(group < 0, 1, 0.6) * (shifts == 0)
-    for _ in range(6):
-        lead = np.sort(logits + shifts - _rivals(logits + shifts, group), axis=0)
-        shifts -= step * np.take_along_axis(lead, rank, axis=0)[0]
-    return shifts
+def _start_generator(
+    own: np.ndarray,
+    others: np.ndarray,
+    is_flag: np.ndarray,
+    hidden_layer_sizes: Sequence[int],
+    source: Source,
+) -> Generator:
+    """Return a generator that is, so far, a Gaussian copula."""
+    weights = len(own), min(_BORROWED_ROWS_PER_COLUMN * len(is_flag), len(others))
+    correlations = latent_correlation(own), latent_correlation(others)
+    mixing = mixing_matrix(np.average(correlations, axis=0, weights=weights))
+    generator = Generator(len(is_flag), hidden_layer_sizes)
+    initialize(generator, source)
+    with torch.no_grad():
+        generator.mixing.copy_(source.tensor(mixing))
+        generator.gain.copy_(source.tensor(np.where(is_flag, _FLAG_GAIN, 1)))
+        generator.bias.copy_(source.tensor(np.where(is_flag, 0, _LOWER_BOUND)))
+    return generator
 
 
 def _smooth_quantiles(

@@ -7,12 +7,14 @@ other gaps, as in one lab panel. A generator blurs such rules; a tree keeps them
 from typing import TypedDict
 
 import numpy as np
+from scipy.stats import rankdata
 from sklearn.tree import DecisionTreeRegressor
 
 from skimbalance._trees import Forest, leaf_values, tree_matrix
 
 # The chi-square that a split must reach, unless a rule is exact in fewer rows.
 _SIGNIFICANT = 12.0
+_MAX_CAUSES = 12
 _GAP = -1e30
 
 
@@ -24,18 +26,24 @@ class GapModel(TypedDict):
 
 
 def fit_gaps(values: np.ndarray) -> GapModel:
-    n_gaps = np.isnan(values).sum(axis=0)
+    is_gap, matrix = np.isnan(values), _mark_gaps(values)
+    n_gaps = is_gap.sum(axis=0)
     columns = np.argsort(n_gaps, kind="stable")[np.sum(n_gaps == 0) :]
-    matrix, trees = _mark_gaps(values), []
-    known = np.where(n_gaps == 0, matrix, 0)
+    by_value, by_gap = _standardize(rankdata(matrix, axis=0)), _standardize(is_gap)
+    ties = np.maximum(np.abs(by_gap.T @ by_value), np.abs(by_gap.T @ by_gap))
+    # A tree may only ask about columns whose gaps are already drawn.
+    is_settled, trees = n_gaps == 0, []
     for j in columns:
-        is_gap = np.isnan(values[:, j]).astype(float)
-        least = is_gap.var() * min(_SIGNIFICANT / len(values), 0.9) + 1e-12
+        closest = np.argsort(-ties[j] * is_settled - is_settled, kind="stable")[
+            :_MAX_CAUSES
+        ]
+        least = is_gap[:, j].var() * min(_SIGNIFICANT / len(values), 0.9) + 1e-12
         learner = DecisionTreeRegressor(
             max_leaf_nodes=8, min_impurity_decrease=least, random_state=0
         )
-        trees.append(_flatten(learner.fit(known, is_gap)))
-        known[:, j] = matrix[:, j]
+        learner.fit(matrix[:, closest] * is_settled[closest], is_gap[:, j])
+        trees.append(_flatten(learner, closest))
+        is_settled[j] = True
     return GapModel(columns=columns, trees=trees)
 
 
@@ -50,12 +58,16 @@ def _mark_gaps(values: np.ndarray) -> np.ndarray:
     return tree_matrix(np.nan_to_num(values.clip(_GAP / 10, -_GAP / 10), nan=_GAP))
 
 
-def _flatten(learner: DecisionTreeRegressor) -> Forest:
+def _standardize(matrix: np.ndarray) -> np.ndarray:
+    return (matrix - matrix.mean(axis=0)) / (matrix.std(axis=0) + 1e-9)
+
+
+def _flatten(learner: DecisionTreeRegressor, columns: np.ndarray) -> Forest:
     """Grown best-first, scikit-learn's trees keep siblings side by side, as ours do."""
     tree = learner.tree_
     is_leaf = tree.children_left < 0
     return Forest(
-        feature=np.where(is_leaf, 0, tree.feature).astype(np.uint32),
+        feature=columns[np.where(is_leaf, 0, tree.feature)].astype(np.uint32),
         threshold=np.where(is_leaf, np.inf, tree.threshold).astype(np.float32),
         child=np.where(is_leaf, np.arange(tree.node_count), tree.children_left).astype(
             np.uint32

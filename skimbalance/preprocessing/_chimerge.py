@@ -1,6 +1,7 @@
 """Supervised binning by merging intervals whose outcomes look alike."""
 
 import heapq
+import warnings
 from typing import Any, ClassVar, Self
 
 import numba
@@ -13,6 +14,7 @@ from skimbalance._base import TableEstimator, fit_method
 from skimbalance._labels import read_target
 from skimbalance._parameters import Rule, optional, real, whole
 from skimbalance._table import numeric_columns
+from skimbalance.exceptions import DataWarning
 
 _MAX_CLASSES = 20
 
@@ -38,6 +40,8 @@ def chimerge_edges(
     if not is_usable.any():
         return np.empty(0)
     intervals, distinct = pd.factorize(column[is_usable].astype(float), sort=True)
+    if len(distinct) <= 2 <= n_bins:
+        return distinct[1:]  # A flag is binned already, however uncommon it is.
     shape = len(distinct), classes.max() + 1
     cells = intervals * shape[1] + classes[is_usable]
     counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape).astype(float)
@@ -45,9 +49,9 @@ def chimerge_edges(
     return distinct[_merge(counts, int(n_bins), min_size, float(threshold))][1:]
 
 
-def assign_bins(column: np.ndarray, inner_edges: np.ndarray) -> np.ndarray:
+def _assign_bins(column: np.ndarray, inner_edges: np.ndarray) -> np.ndarray:
     """Number each value's bin from 0, keeping gaps."""
-    bins = np.searchsorted(inner_edges, column, side="right")
+    bins = np.sum(np.ascontiguousarray(column) >= inner_edges[:, None], axis=0)
     return np.where(np.isnan(column), np.nan, bins)
 
 
@@ -181,6 +185,14 @@ class ChiMergeDiscretizer(TransformerMixin, TableEstimator):
                 values[:, j], classes, self.n_bins, self.min_bin_share, threshold
             )
             self.bin_edges_[table.names[j]] = np.r_[-np.inf, inner, np.inf]
+            is_varied = self.schema_["low"][j] < self.schema_["high"][j]
+            if is_varied and self.n_bins > 1 and not len(inner):
+                warnings.warn(
+                    f"Column {table.names[j]!r} ends in a single bin, so nothing is "
+                    "left of it. Lower min_bin_share to keep its uncommon values.",
+                    DataWarning,
+                    stacklevel=3,
+                )
         return self
 
     def transform(self, X: Any) -> Any:
@@ -198,7 +210,7 @@ class ChiMergeDiscretizer(TransformerMixin, TableEstimator):
         """
         table, values = self._read_table(X)
         columns = [
-            table.cast(j, assign_bins(values[:, j], self.bin_edges_[name][1:-1]), None)
+            table.cast(j, _assign_bins(values[:, j], self.bin_edges_[name][1:-1]), None)
             if name in self.bin_edges_
             else table.column(j)
             for j, name in enumerate(self.schema_["names"])

@@ -1,5 +1,6 @@
 """From dated codes, such as diagnoses and prescriptions, to one row per patient."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -11,7 +12,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skimbalance._base import TableEstimator, fit_method
 from skimbalance._parameters import Rule, whole
-from skimbalance._table import Table, find_columns, open_table, read_days, unique_names
+from skimbalance._table import (
+    Table,
+    count_rows,
+    find_columns,
+    open_table,
+    read_days,
+    to_level,
+    unique_names,
+)
+from skimbalance.exceptions import DataWarning
 
 MAX_CODES = 1500
 _DAYS_PER_YEAR = 365.25
@@ -53,7 +63,7 @@ class EventHistoryFeaturizer(TransformerMixin, TableEstimator):
     Adversarial Network". ``X`` has a row per patient, and the long table of events
     goes to each method as ``events``, so that no fitted model holds it.
 
-    Only events strictly before a row's index date count. Controls need index dates
+    Only events on days before a row's index date count. Controls need index dates
     too: cutting only the cases' histories would give the label away.
 
     Parameters
@@ -210,14 +220,16 @@ class EventHistoryFeaturizer(TransformerMixin, TableEstimator):
     def _history(self, table: Table, events: Any) -> _History:
         if events is None:
             raise ValueError("Pass the table of patient, code and date as events=.")
+        if not count_rows(events):
+            return _History(np.empty(0, int), np.empty(0, int), np.empty(0), [None])
         log = open_table(events)
-        index_date, date = self._column(table, "index_date"), self._column(log, "date")
-        if table.has_number_dtype[index_date] != log.has_number_dtype[date]:
+        index_days, has_dates = read_days(table, self._column(table, "index_date"))
+        event_days, log_has_dates = read_days(log, self._column(log, "date"))
+        if has_dates != log_has_dates:
             raise ValueError(
                 f"Columns {self.index_date!r} and {self.date!r} must both hold dates, "
                 "or both hold numbers of days."
             )
-        index_days = read_days(table, index_date)
         for row in np.flatnonzero(np.isnan(index_days))[:1]:
             raise ValueError(
                 f"Column {self.index_date!r} has a gap in row {row}. Controls need an "
@@ -225,15 +237,22 @@ class EventHistoryFeaturizer(TransformerMixin, TableEstimator):
             )
         ids = (t.factorize(self._column(t, "patient")) for t in (table, log))
         rows, matches = _join(*ids)
+        if not len(rows):
+            warnings.warn(
+                f"No event belongs to any {self.patient!r} in X. Check that both "
+                "tables write their identifiers alike.",
+                DataWarning,
+                stacklevel=2,
+            )
         code, codes = log.factorize(self._column(log, "code"))
-        days_before = index_days[rows] - read_days(log, date)[matches]
+        days_before = index_days[rows] - event_days[matches]
         is_earlier = days_before > 0
         earlier = rows[is_earlier], code[matches[is_earlier]], days_before[is_earlier]
         return _History(*earlier, codes)
 
     def _choose_codes(self, history: _History) -> list[Any]:
         if self.codes is not None:
-            chosen = list(dict.fromkeys(np.array(self.codes, dtype=object).tolist()))
+            chosen = list(dict.fromkeys(to_level(c, "codes") for c in self.codes))
         else:
             code, levels = pd.factorize(np.array(history.codes, dtype=object))
             n = len(levels) + 1

@@ -90,6 +90,8 @@ def test_every_rule_is_calibrated(rule, split):
     assert model.predict_proba(fresh)[:, 1].mean() == pytest.approx(0.05, rel=0.35)
 
 
+# Some versions of LightGBM make up column names, and then miss them.
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 @pytest.mark.parametrize(
     "member",
     [

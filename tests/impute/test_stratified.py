@@ -127,3 +127,25 @@ def test_too_many_strata_are_refused(records):
     X, _ = records
     with pytest.raises(ValueError, match="at most 6 columns"):
         StratifiedMedianImputer(strata=list(X)).fit(X)
+
+
+def test_numbers_kept_as_text_or_long_integers_keep_their_spelling(convert):
+    X = pd.DataFrame(
+        {
+            "text": ["250.00", "250.10", "?"],
+            "long": pd.array([2**62 + 1, 2**62 + 1, None], "Int64"),
+        }
+    )
+    filled = StratifiedMedianImputer().fit_transform(convert(X))
+    assert filled["text"].to_list() == ["250.00", "250.10", "250.05"]
+    assert filled["long"][0] == 2**62 + 1
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_one_patient_of_nothing_but_gaps(frame, gap):
+    X = pd.DataFrame(
+        {"flag": [True, False, True], "lab": [5.4, 5.3, 5.5], "sex": [*"ffm"]}
+    )
+    filled = StratifiedMedianImputer().fit(X).transform(frame([dict.fromkeys(X, gap)]))
+    assert [filled[name][0] for name in X] == [True, 5.4, "f"]

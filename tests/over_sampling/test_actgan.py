@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import torch
 from imblearn.utils.estimator_checks import estimator_checks_generator
@@ -162,3 +163,23 @@ def test_too_few_cases(records):
 def test_sampling_needs_a_class_that_was_trained(records):
     with pytest.raises(ValueError, match=r"over-sampled class, \[1\]; got 0"):
         ActGANSampler(n_steps=1).fit(*records).sample(5, label=0)
+
+
+@pytest.mark.parametrize("dtype", [bool, int])
+def test_one_hot_columns_and_impossible_pairs(dtype):
+    X, y = make_records(1000)
+    X["pregnant"] = (X["sex"] == "female") & (X["age"] < 45)
+    X["race"] = np.resize([*"aaaaabbcd"], 1000)
+    X = pd.get_dummies(X, columns=["sex", "race"], dtype=dtype)
+    rows, flags = synthetic(X, y, n_steps=5), ["pregnant", *X.filter(like="_")]
+    assert set(rows.filter(like="race").sum(axis=1)) == {1}
+    assert set(rows.filter(like="sex").sum(axis=1)) == {1}
+    assert not (rows["pregnant"] & rows["sex_male"]).any()
+    np.testing.assert_allclose(rows[flags].mean(), X[y == 1][flags].mean(), atol=0.04)
+
+
+def test_an_empty_polars_column(records):
+    X = pl.from_pandas(records[0]).with_columns(empty=None)
+    with pytest.warns(DataWarning, match="empty"):
+        X_more, _ = ActGANSampler(n_steps=1).fit_resample(X, records[1])
+    assert X_more["empty"].null_count() == 540

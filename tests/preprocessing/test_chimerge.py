@@ -7,6 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn.datasets import load_iris
 
+from skimbalance.exceptions import DataWarning
 from skimbalance.preprocessing import ChiMergeDiscretizer
 
 
@@ -63,3 +64,10 @@ def test_a_continuous_outcome_is_grouped():
     X = np.arange(100.0)[:, None]
     edges = ChiMergeDiscretizer().fit(X, np.sqrt(X[:, 0])).bin_edges_["x0"]
     assert edges[1:-1].tolist() == [20, 40, 60, 80]
+
+
+def test_an_uncommon_risk_factor_is_not_erased_silently():
+    X, y = (np.arange(1000)[:, None] < 30) * 1, np.arange(1000) < 20
+    np.testing.assert_array_equal(ChiMergeDiscretizer().fit_transform(X, y), X)
+    with pytest.warns(DataWarning, match="'x0' ends in a single bin"):
+        ChiMergeDiscretizer().fit(X.cumsum(axis=0), y)

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.pipeline import make_pipeline
 
+from skimbalance.exceptions import DataWarning
 from skimbalance.preprocessing import EventHistoryFeaturizer, RecordEncoder
 from tests.support import assert_same
 
@@ -62,7 +63,7 @@ def test_it_agrees_with_a_loop_over_patients(seed):
         lambda d: d.dt.date,
         lambda d: d.astype(str),
         lambda d: (d - START).dt.days,
-        lambda d: d.dt.tz_localize("UTC"),
+        lambda d: d.dt.tz_localize("Asia/Tokyo"),
     ],
 )
 def test_containers_and_kinds_of_date_agree(convert, write):
@@ -124,9 +125,28 @@ def test_bad_logs_are_named():
         ),
         (X, events.assign(date="01/02/2020"), "'date' holds '01/02/2020'"),
         (X, events.assign(date=3), "both hold dates"),
-        (X, events.assign(patient=-5), "0 codes"),
+        (X, events.assign(date=20200101), "neither a number of days"),
+        (X, events[:0], "0 codes"),
         (X, events.drop(columns="code"), "code names 'code'"),
         (X, None, "events="),
     ]:
         with pytest.raises(ValueError, match=message):
             EventHistoryFeaturizer().fit(table, events=log)
+
+
+def test_times_and_zones_never_move_an_event_before_the_index_day(convert):
+    X = pd.DataFrame({"patient": [1], "index_date": [pd.Timestamp("2021-01-02 09:00")]})
+    dates = pd.date_range("2021-01-01", periods=2, tz="Europe/Berlin")
+    events = pd.DataFrame({"patient": 1, "code": 250.0, "date": dates})
+    features = EventHistoryFeaturizer(codes=[250.0]).fit_transform(
+        convert(X), events=convert(events)
+    )
+    assert features["250_count"][0] == 1
+
+
+def test_patients_without_a_history():
+    X, events = make_log()
+    featurizer = EventHistoryFeaturizer().fit(X, events=events)
+    assert not featurizer.transform(X, events=events[:0])["a_count"].any()
+    with pytest.warns(DataWarning, match="No event belongs"):
+        featurizer.transform(X, events=events.assign(patient="007"))

@@ -1,0 +1,1 @@
+"""Measurements behind the manual's results page. Run them with ``make bench``."""

@@ -1,0 +1,95 @@
+"""Drawing flags and levels at their real rates, in combinations that really occur."""
+
+from typing import TypedDict
+
+import numpy as np
+
+# A pair that is never seen is taken for a rule if chance would give it this often.
+_EXPECTED_IF_POSSIBLE = 8
+_MIN_POSSIBLE_DRAWS = 200
+
+
+class FlagRules(TypedDict):
+    """``group`` numbers the sets of which exactly one is on, and is -1 elsewhere.
+
+    ``forbidden`` marks pairs of states: each flag being on, then each being off.
+    """
+
+    group: np.ndarray
+    forbidden: np.ndarray
+
+
+def learn_flag_rules(flags: np.ndarray, source: np.ndarray) -> FlagRules:
+    """Learn from real rows, in which a gap is NaN."""
+    group = np.where(np.bincount(source)[source] > 1, source, -1)
+    _group_dummies(flags, source, group)
+    states, known = _states(flags), np.tile(~np.isnan(flags), 2).astype(np.float32)
+    # Count only the rows in which both flags of a pair are known.
+    margins = states.T @ known
+    expected = margins * margins.T / np.maximum(known.T @ known, 1)
+    is_absent = (states.T @ states == 0) & (expected >= _EXPECTED_IF_POSSIBLE)
+    return FlagRules(group=group, forbidden=is_absent)
+
+
+def draw_flags(
+    logits: np.ndarray, rules: FlagRules, rng: np.random.Generator
+) -> np.ndarray:
+    noisy = _add_noise(logits, rules["group"], rng)
+    return noisy >= _rivals(noisy, rules["group"])
+
+
+def is_possible(flags: np.ndarray, rules: FlagRules) -> np.ndarray:
+    states = _states(flags)
+    return ~np.any(states @ rules["forbidden"] * states, axis=1)
+
+
+def rate_shifts(
+    logits: np.ndarray, rates: np.ndarray, rules: FlagRules, rng: np.random.Generator
+) -> np.ndarray:
+    """Find the biases that give each flag its real rate, among the possible rows."""
+    noisy = _add_noise(logits, rules["group"], rng)
+    shifts = 1e3 * ((rates == 1) * 1.0 - (rates == 0))
+    # Flags compete, so each moves only part of the way at a time.
+    step = 0.6 * (shifts == 0)
+    for _ in range(10):
+        lead = noisy + shifts - _rivals(noisy + shifts, rules["group"])
+        is_kept = is_possible(lead >= 0, rules)
+        lead = np.sort(
+            lead[is_kept] if is_kept.sum() >= _MIN_POSSIBLE_DRAWS else lead, axis=0
+        )
+        rank = ((1 - rates) * (len(lead) - 1)).round().astype(int)
+        shifts -= step * lead[rank, np.arange(len(rates))]
+    return shifts
+
+
+def _group_dummies(flags: np.ndarray, source: np.ndarray, group: np.ndarray) -> None:
+    """Group each run of flags that adds up to 1 in every row, as one-hot columns do."""
+    for start in np.flatnonzero(flags.any(axis=0)):
+        total = np.zeros(len(flags))
+        for end in range(start, len(group)):
+            total += flags[:, end]
+            if group[end] >= 0 or not total.max() <= 1:
+                break
+            if end > start and total.min() == 1:
+                group[start : end + 1] = source[start]
+                break
+
+
+def _states(flags: np.ndarray) -> np.ndarray:
+    return np.hstack([flags == 1, flags == 0], dtype=np.float32)
+
+
+def _add_noise(
+    logits: np.ndarray, group: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    logistic, gumbel = rng.logistic(size=logits.shape), rng.gumbel(size=logits.shape)
+    return logits + np.where(group < 0, logistic, gumbel)
+
+
+def _rivals(logits: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Return the logit to beat: 0 for a flag, and for a level the best other's."""
+    rivals = np.zeros_like(logits)
+    for own in (group == number for number in np.unique(group[group >= 0])):
+        second, first = np.sort(logits[:, own], axis=1)[:, -2:].T[:, :, None]
+        rivals[:, own] = np.where(logits[:, own] == first, second, first)
+    return rivals
