@@ -1,6 +1,5 @@
 """Which rows are cases, which are controls, and which have no label."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
 from skimbalance._table import is_gap
-from skimbalance.exceptions import DataWarning
+from skimbalance.exceptions import warn
 
 FEW_CASES = 5
 
@@ -103,11 +102,9 @@ def read_labels(
             f"{max(min_cases, 1)} case(s) and as many controls are needed."
         )
     if classes[0] == -1:
-        warnings.warn(
+        warn(
             f"The labels are {classes.tolist()}, so -1 is read as a class, not as "
-            "'unlabelled'. Recode them as 0 and 1 to silence this.",
-            DataWarning,
-            stacklevel=2,
+            "'unlabelled'. Recode them as 0 and 1 to silence this."
         )
     counts = np.bincount(codes[codes >= 0])
     names = classes.tolist()
@@ -139,9 +136,7 @@ def _controls_alone(classes: np.ndarray, codes: np.ndarray, pos_label: Any) -> L
 
 def warn_if_few_cases(label: Any, count: int) -> None:
     if count < FEW_CASES:
-        warnings.warn(
+        warn(
             f"Class {label!r} has only {count} row(s). With fewer than {FEW_CASES}, "
-            "expect a rough model.",
-            DataWarning,
-            stacklevel=2,
+            "expect a rough model."
         )

@@ -1,6 +1,5 @@
 """From a model's scores to calibrated risks and screening decisions."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from sklearn.utils import Tags
 from skimbalance._base import TableEstimator
 from skimbalance._labels import Labels, read_labels, warn_if_few_cases
 from skimbalance._table import Table, map_batches, sample_rows, unique_names
-from skimbalance.exceptions import DataWarning
+from skimbalance.exceptions import warn
 
 # A weak prior on the log-odds per standard deviation of the score. It keeps the slope
 # finite when three cases are perfectly separated, and fades as cases accumulate.
@@ -47,11 +46,9 @@ def fit_sigmoid(scores: np.ndarray, is_case: np.ndarray) -> tuple[float, float]:
 def cut_at_fpr(control_scores: np.ndarray, fpr: float) -> float:
     """Return the score that a share ``fpr`` of unseen controls is expected to reach."""
     if fpr < (lowest := 1 / (len(control_scores) + 1)):
-        warnings.warn(
+        warn(
             f"target_fpr={fpr} cannot be set with {len(control_scores)} held-out "
-            f"controls. Expect about {lowest:.2g} of unseen controls to be flagged.",
-            DataWarning,
-            stacklevel=2,
+            f"controls. Expect about {lowest:.2g} of unseen controls to be flagged."
         )
     cut = np.quantile(control_scores, 1 - fpr, method="weibull")
     # Just above, so that a block of tied controls is not flagged as a whole.

@@ -1,6 +1,11 @@
 """The warning that skimbalance issues."""
 
+import inspect
+import warnings
+
 __all__ = ["DataWarning"]
+
+_LIBRARIES = ("skimbalance.", "sklearn.", "imblearn.", "joblib.")
 
 
 class DataWarning(UserWarning):
@@ -16,3 +21,11 @@ class DataWarning(UserWarning):
     >>> caught[0].category.__name__
     'DataWarning'
     """
+
+
+def warn(message: str) -> None:
+    """Issue a ``DataWarning`` that points at the user's line, not at one of ours."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, DataWarning, stacklevel=level)

@@ -340,3 +340,26 @@ def test_units_do_not_matter_even_where_controls_are_constant(estimator, records
         result(clone(estimator).fit(X, y), X),
         result(estimator.fit(rescaled, y), rescaled),
     )
+
+
+def test_invisible_differences_make_no_level_and_near_ones_get_a_warning():
+    same = [
+        "très bon",
+        "tre\N{COMBINING GRAVE ACCENT}s bon",
+        "très\N{NO-BREAK SPACE}bon",
+        "très\tbon",
+    ]
+    names = (
+        RecordEncoder()
+        .fit(pd.DataFrame({"x": [*same, "a", "b"]}))
+        .get_feature_names_out()
+    )
+    assert names.tolist() == ["x_très bon", "x_a", "x_b"]
+    with pytest.warns(DataWarning, match=r"\['good', 'good.'\]"):
+        RecordEncoder().fit([["good"], ["good."]])
+
+
+def test_warnings_point_at_the_callers_line():
+    with pytest.warns(DataWarning, match="empty") as caught:
+        RecordEncoder().fit_transform([[np.nan, 1]])
+    assert caught[0].filename == __file__

@@ -9,6 +9,7 @@ scaled matrix, and the tables' own methods write values back in the user's dtype
 from skimbalance._table._base import Table
 from skimbalance._table._batches import map_batches, row_slices, sample_rows
 from skimbalance._table._cells import Level, is_gap, to_level
+from skimbalance._table._columns import find_columns, unique_names
 from skimbalance._table._dates import read_days
 from skimbalance._table._encoding import (
     Encoding,
@@ -26,11 +27,9 @@ from skimbalance._table._open import empty_table, open_table
 from skimbalance._table._rows import count_rows, repeat_rows, row_hashes, take_rows
 from skimbalance._table._schema import (
     Schema,
-    find_columns,
     learn_schema,
     numeric_columns,
     read_values,
-    unique_names,
     write_columns,
 )
 

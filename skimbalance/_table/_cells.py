@@ -1,6 +1,7 @@
 """What a cell holds: a gap, a number or a level."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Real
@@ -50,7 +51,7 @@ def to_level(cell: Any, column: str) -> Level | None:
     if is_gap(cell):
         return None
     if isinstance(cell, str | pd.Interval):
-        return str(cell).strip()
+        return " ".join(unicodedata.normalize("NFC", str(cell)).split())
     if isinstance(cell, int):
         return cell
     if isinstance(cell, Real | Decimal):

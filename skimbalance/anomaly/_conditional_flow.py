@@ -56,6 +56,11 @@ _FLAG_STEP = 1.5
 _ROWS_FOR_SCORE = 10_000
 _WEIGHT_DECAY = 1e-5
 _ALTUB_START, _ALTUB_PERIOD, _ALTUB_RATE_FACTOR = 20, 5, 5
+_PUBLISHED: dict[str, Any] = {
+    **{"scaling": "robust", "soft_clip": None, "noise": 0.0},
+    **{"n_steps": 200, "batch_size": None, "restart_every": 20},
+    **{"tail_weight": 0.0, "equalize": False},
+}
 
 
 class ConditionalFlowDetector(Detector):
@@ -64,8 +69,8 @@ class ConditionalFlowDetector(Detector):
     The flow of "A machine learning approach using conditional normalizing flow to
     address extreme class imbalance problems in personal health records" maps each
     control, given its conditions, to a standard normal vector ``z``, and the score
-    grows with ``|z|²``. The defaults depart from the paper, whose recipe does poorly
-    on real records; :meth:`published` restores it.
+    grows with ``|z|²``. The defaults depart from the paper, whose recipe is easily
+    misled by flags and skewed labs; :meth:`published` restores it.
 
     Parameters
     ----------
@@ -209,10 +214,7 @@ class ConditionalFlowDetector(Detector):
         detector : ConditionalFlowDetector
             Robust scaling, no noise, 200 full-batch epochs, and ``|z|²`` as it is.
         """
-        inputs: dict[str, Any] = {"scaling": "robust", "soft_clip": None, "noise": 0.0}
-        training = {"n_steps": 200, "batch_size": None, "restart_every": 20}
-        score = {"tail_weight": 0.0, "equalize": False}
-        return cls(**(inputs | training | score | params))
+        return cls(**(_PUBLISHED | params))
 
     @fit_method
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -1,13 +1,12 @@
 """The ATP III rule for metabolic syndrome."""
 
-import warnings
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from skimbalance._table import Level, Table, find_columns, open_table
 from skimbalance._table._cells import to_level, to_numbers
-from skimbalance.exceptions import DataWarning
+from skimbalance.exceptions import warn
 
 Column: TypeAlias = str | int | None
 
@@ -152,10 +151,8 @@ def _read_measure(table: Table, key: Column, parameter: str) -> np.ndarray:
             "Replace it, with NaN if it is unknown."
         )
     if len(known) and (median := np.median(known)) < _LOWEST_MEDIAN:
-        warnings.warn(
+        warn(
             f"Column {name!r} has a median of {median:g}, but the rule is in cm, mg/dL "
-            "and mmHg. Check its units.",
-            DataWarning,
-            stacklevel=2,
+            "and mmHg. Check its units."
         )
     return values

@@ -1,13 +1,12 @@
 """Reading labels, scores and groups, so that a higher score always means a case."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skimbalance._labels import Labels, read_labels
-from skimbalance.exceptions import DataWarning
+from skimbalance.exceptions import warn
 
 
 def read_vector(values: Any, name: str, n_rows: int, dtype: Any = None) -> np.ndarray:
@@ -74,10 +73,8 @@ def read_scores(
 
 def _warn_of_reversal(labels: Labels, name: str) -> None:
     case, control = labels.classes.tolist()
-    warnings.warn(
+    warn(
         f"The rarer label, {case!r}, is taken as the case, and {name} as rising with "
         f"{control!r}, like predict_proba(X)[:, 1]. To be explicit, name the case with "
-        "pos_label and give the scores of that label.",
-        DataWarning,
-        stacklevel=4,
+        "pos_label and give the scores of that label."
     )

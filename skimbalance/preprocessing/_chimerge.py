@@ -1,7 +1,6 @@
 """Supervised binning by merging intervals whose outcomes look alike."""
 
 import heapq
-import warnings
 from typing import Any, ClassVar, Self
 
 import numba
@@ -14,7 +13,7 @@ from skimbalance._base import TableEstimator, fit_method
 from skimbalance._labels import read_target
 from skimbalance._parameters import Rule, optional, real, whole
 from skimbalance._table import numeric_columns
-from skimbalance.exceptions import DataWarning
+from skimbalance.exceptions import warn
 
 _MAX_CLASSES = 20
 
@@ -187,11 +186,9 @@ class ChiMergeDiscretizer(TransformerMixin, TableEstimator):
             self.bin_edges_[table.names[j]] = np.r_[-np.inf, inner, np.inf]
             is_varied = self.schema_["low"][j] < self.schema_["high"][j]
             if is_varied and self.n_bins > 1 and not len(inner):
-                warnings.warn(
+                warn(
                     f"Column {table.names[j]!r} ends in a single bin, so nothing is "
-                    "left of it. Lower min_bin_share to keep its uncommon values.",
-                    DataWarning,
-                    stacklevel=3,
+                    "left of it. Lower min_bin_share to keep its uncommon values."
                 )
         return self
 

@@ -1,6 +1,5 @@
 """From dated codes, such as diagnoses and prescriptions, to one row per patient."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -21,7 +20,7 @@ from skimbalance._table import (
     to_level,
     unique_names,
 )
-from skimbalance.exceptions import DataWarning
+from skimbalance.exceptions import warn
 
 MAX_CODES = 1500
 _DAYS_PER_YEAR = 365.25
@@ -238,11 +237,9 @@ class EventHistoryFeaturizer(TransformerMixin, TableEstimator):
         ids = (t.factorize(self._column(t, "patient")) for t in (table, log))
         rows, matches = _join(*ids)
         if not len(rows):
-            warnings.warn(
+            warn(
                 f"No event belongs to any {self.patient!r} in X. Check that both "
-                "tables write their identifiers alike.",
-                DataWarning,
-                stacklevel=2,
+                "tables write their identifiers alike."
             )
         code, codes = log.factorize(self._column(log, "code"))
         days_before = index_days[rows] - event_days[matches]

@@ -279,9 +279,10 @@ class FeatureCurveDisplay(_CurveDisplay):
         )
         splits = make_splits(cv, X, labels, y, groups, random_state)
         seed = draw_seed(make_rng(random_state))
-        plan = {"sizes": sizes, "keep": kept, "importance": importance, "seed": seed}
         jobs = [(estimator, X, labels, split) for split in splits]
-        run_split = partial(run_top_features, **plan)
+        run_split = partial(
+            run_top_features, sizes=sizes, keep=kept, importance=importance, seed=seed
+        )
         results = run_tasks(run_split, jobs, n_jobs, verbose, prefer="processes")
         ranks, by_split = zip(*results, strict=True)
 

@@ -185,6 +185,8 @@ class RiskDistributionDisplay(ScoreDisplay):
             ax.axhline(0, color="black", linewidth=0.8)
             ax.yaxis.set_major_formatter(lambda share, _: percent(abs(share)))
             ax.set_xlabel("Predicted risk" if is_risk else "Score")
+            if not is_risk:
+                ax.locator_params(axis="x", nbins=4)
             ax.set_title(name, fontsize="medium", **LITERAL)
             if ax is panels[0]:
                 ax.set_ylabel("Share of class")
