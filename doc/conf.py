@@ -1,6 +1,6 @@
 """Sphinx settings. The build needs no network."""
 
-import skimbalance
+# The gallery looks up IterativeImputer even when it runs no example.
 
 project = "skimbalance"
 author = "The skimbalance developers"
@@ -39,7 +39,6 @@ sphinx_gallery_conf = {
     "within_subsection_order": "FileNameSortKey",
     "backreferences_dir": "generated/backreferences",
     "doc_module": ("skimbalance",),
-    "reference_url": {"skimbalance": None},
     "ignore_repr_types": r"matplotlib\.|Display",
     "remove_config_comments": True,
     "download_all_examples": False,
