@@ -1,6 +1,9 @@
 """Sphinx settings. The build needs no network."""
 
 # The gallery looks up IterativeImputer even when it runs no example.
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+
+import skimbalance
 
 project = "skimbalance"
 author = "The skimbalance developers"
