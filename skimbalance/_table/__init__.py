@@ -8,7 +8,7 @@ scaled matrix, and the tables' own methods write values back in the user's dtype
 
 from skimbalance._table._base import Table
 from skimbalance._table._batches import map_batches, row_slices, sample_rows
-from skimbalance._table._cells import Level, is_gap, to_level
+from skimbalance._table._cells import Level, is_gap, to_level, to_numbers
 from skimbalance._table._columns import find_columns, unique_names
 from skimbalance._table._dates import read_days
 from skimbalance._table._encoding import (
@@ -63,6 +63,7 @@ __all__ = [
     "sum_by_column",
     "take_rows",
     "to_level",
+    "to_numbers",
     "unique_names",
     "write_columns",
 ]

@@ -4,8 +4,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from skimbalance._table import Level, Table, find_columns, open_table
-from skimbalance._table._cells import to_level, to_numbers
+from skimbalance._table import (
+    Level,
+    Table,
+    find_columns,
+    open_table,
+    to_level,
+    to_numbers,
+)
 from skimbalance.exceptions import warn
 
 Column: TypeAlias = str | int | None

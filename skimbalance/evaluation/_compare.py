@@ -1,6 +1,7 @@
 """Running several models on the same folds."""
 
 from collections.abc import Mapping
+from textwrap import shorten
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -139,7 +140,7 @@ def compare(
     folds, errors = _run_models(models, X, labels, splits, n_jobs, verbose)
     if not folds or reference in errors:
         problem = "The reference model failed" if folds else "Every model failed"
-        details = (f"{name}: {error}" for name, error in errors.items())
+        details = (f"{name}: {shorten(error, 400)}" for name, error in errors.items())
         raise ValueError("\n".join([f"{problem}.", *details]))
     predictions = {n: pool([f.predictions for f in own]) for n, own in folds.items()}
 

@@ -64,6 +64,21 @@ def columns_used(formula: Formula) -> set[int]:
     return set().union(*map(columns_used, formula[1:3]))
 
 
+def has_like_terms(formula: Formula) -> bool:
+    """Whether some sum mentions a term twice, as ``a + b - a`` does."""
+    if isinstance(formula, int):
+        return False
+    terms = _terms(formula)
+    operands = (part for term in terms if isinstance(term, tuple) for part in term[1:3])
+    return len(set(terms)) < len(terms) or any(map(has_like_terms, operands))
+
+
+def _terms(formula: Formula) -> list[Formula]:
+    if isinstance(formula, int) or formula[0] not in SUMS:
+        return [formula]
+    return _terms(formula[1]) + _terms(formula[2])
+
+
 def quote(name: str) -> str:
     """Put a name in backticks if :meth:`pandas.DataFrame.eval` needs them."""
     is_plain = name.isidentifier() and not iskeyword(name)

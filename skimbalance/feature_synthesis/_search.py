@@ -9,7 +9,7 @@ import numpy as np
 from skimbalance._table import row_slices
 from skimbalance.feature_synthesis._breeding import Breeder
 from skimbalance.feature_synthesis._fitness import Judge, centred_ranks, compute
-from skimbalance.feature_synthesis._formula import Columns, Formula, length
+from skimbalance.feature_synthesis._formula import Columns, Formula, has_like_terms, length
 
 _ELITE_SHARE = 0.5
 _REVISION_SHARE = 0.3
@@ -104,7 +104,7 @@ class Novelty:
         self._known = self._unit_ranks([*range(len(columns)), *winners])
 
     def select(self, formulas: Sequence[Formula], limit: int) -> list[Formula]:
-        """Return the first ``limit`` formulas that are new."""
+        """Return the first ``limit`` formulas that are new, with no term twice."""
         batches = (formulas[batch] for batch in row_slices(len(formulas), limit))
         return list(islice(chain.from_iterable(map(self._filter, batches)), limit))
 
@@ -112,7 +112,7 @@ class Novelty:
         ranks = self._unit_ranks(formulas)
         likeness = np.abs(ranks @ self._known.T).max(axis=1).round(10)
         is_new = ranks.any(axis=1) & (likeness < self._max_correlation)
-        return list(compress(formulas, is_new))
+        return [f for f in compress(formulas, is_new) if not has_like_terms(f)]
 
     def _unit_ranks(self, formulas: Sequence[Formula]) -> np.ndarray:
         values = compute(formulas, self._columns, strict=True)
