@@ -27,7 +27,9 @@ flow = sk.ConditionalFlowDetector(condition_on=["age", "sex"], random_state=0)
 logistic = make_pipeline(RecordEncoder(), LogisticRegression())
 models = {
     "RareOutcomeClassifier": sk.RareOutcomeClassifier(random_state=0),
-    "SplitBal, tuned": tuned(sk.SplitBalEnsemble(random_state=0), impute__n_bins=[2, 5]),
+    "SplitBal, tuned": tuned(
+        sk.SplitBalEnsemble(random_state=0), impute__n_bins=[2, 5]
+    ),
     "Flow, tuned": tuned(flow, model__guided=[False, True]),
     "Logistic, tuned": tuned(logistic, model__logisticregression__C=[0.01, 0.1, 1]),
     "Isolation forest": OutlierClassifier(random_state=0),

@@ -22,8 +22,18 @@ class PandasTable(FrameTable):
     """Adds what narwhals has no words for: the index and the families of dtypes."""
 
     def __init__(self, frame: nw.DataFrame[Any]) -> None:
-        super().__init__(frame)
+        # narwhals' schema is left alone: on a wide row it takes longer than scoring.
+        self.frame, self.native = frame, frame.to_native()
+        self.names = [str(label) for label in frame.columns]
         self.pandas_dtypes = self.native.dtypes.tolist()
+        self.has_number_dtype = np.array([d.kind in "iuf" for d in self.pandas_dtypes])
+
+    def is_category(self, position: int) -> bool:
+        return str(self.pandas_dtypes[position]).startswith(("category", "dictionary"))
+
+    def is_wide_integer(self, position: int) -> bool:
+        dtype = self.pandas_dtypes[position]
+        return dtype.kind in "iu" and "64" in dtype.name
 
     def numbers(self, positions: Sequence[int]) -> np.ndarray:
         is_run = positions[-1] - positions[0] == len(positions) - 1
