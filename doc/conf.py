@@ -29,6 +29,8 @@ html_title = project
 html_static_path = ["_static"]
 html_css_files = ["custom.css"]
 html_show_sourcelink = False
+# These pages have no sections to list, and the results need the width.
+html_sidebars = {"contributing": [], "getting_started": [], "results": []}
 html_theme_options = {
     "navbar_align": "left",
     "header_links_before_dropdown": 6,
