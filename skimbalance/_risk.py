@@ -104,8 +104,8 @@ class Screener(ClassifierMixin, TableEstimator):
     def _explanation(
         self, table: Table, contributions: np.ndarray, baseline: float
     ) -> Any:
-        columns = [*contributions.T, np.full(len(table), baseline)]
-        return table.assemble_numbers(columns, unique_names([*table.names, "baseline"]))
+        matrix = np.column_stack([contributions, np.full(len(table), baseline)])
+        return table.assemble_numbers(matrix, unique_names([*table.names, "baseline"]))
 
     @property
     def _case_sign(self) -> int:

@@ -1,7 +1,7 @@
 """One interface over arrays and dataframes, for reading and for writing back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
 import numpy as np
@@ -63,10 +63,22 @@ class Table(ABC):
     @abstractmethod
     def layout(self) -> Layout: ...
 
-    def assemble_numbers(
-        self, columns: Sequence[np.ndarray], names: Sequence[str]
+    @abstractmethod
+    def assemble_numbers(self, matrix: np.ndarray, names: Sequence[str]) -> Any:
+        """Make a table of this kind and index from a complete matrix of floats."""
+
+    @abstractmethod
+    def only_row(self) -> Sequence[Any]:
+        """Return the cells of a table that has one row."""
+
+    def edit(
+        self, kept: Sequence[int], new: Mapping[int, Any], names: Sequence[str]
     ) -> Any:
-        """Make a table of this kind that holds floats alone."""
+        """Make a table of the ``kept`` columns, with those in ``new`` replaced.
+
+        ``new`` adds columns at positions past the last. ``names`` go with ``kept``.
+        """
+        columns = [new[j] if j in new else self.column(j) for j in kept]
         return self.assemble(columns, names)
 
     def may_be_rounded(self, position: int) -> bool:

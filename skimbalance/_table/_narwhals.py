@@ -1,6 +1,6 @@
 """Dataframes as tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -35,10 +35,13 @@ class FrameTable(Table):
         return isinstance(self.dtypes[position], nw.Int64 | nw.UInt64 | nw.Int128)
 
     def numbers(self, positions: Sequence[int]) -> np.ndarray:
-        return self.frame[:, list(positions)].to_numpy()
+        return self.frame[:, [self.names[j] for j in positions]].to_numpy()
 
     def column(self, position: int) -> Any:
         return self.frame.get_column(self.names[position])
+
+    def only_row(self) -> Sequence[Any]:
+        return self.frame.row(0)
 
     def _factorize(self, position: int) -> tuple[np.ndarray, Sequence[Any]]:
         series = self.column(position)
@@ -88,6 +91,23 @@ class FrameTable(Table):
     def assemble(self, columns: Sequence[Any], names: Sequence[str]) -> Any:
         named = dict(zip(names, map(self._native_column, columns), strict=True))
         return nw.from_dict(named, backend=self.frame.implementation).to_native()
+
+    def assemble_numbers(self, matrix: np.ndarray, names: Sequence[str]) -> Any:
+        backend = self.frame.implementation
+        return nw.from_numpy(matrix, list(names), backend=backend).to_native()
+
+    def edit(
+        self, kept: Sequence[int], new: Mapping[int, Any], names: Sequence[str]
+    ) -> Any:
+        name_of = dict(zip(kept, names, strict=True))
+        same = {self.names[j]: name_of[j] for j in kept if j not in new}
+        parts = [self.frame[:, list(same)]] if same else []
+        if renamed := {old: name for old, name in same.items() if old != name}:
+            parts = [parts[0].rename(renamed)]
+        if new:
+            table = self.assemble(list(new.values()), [name_of[j] for j in new])
+            parts.append(nw.from_native(table, eager_only=True))
+        return nw.concat(parts, how="horizontal")[:, list(names)].to_native()
 
     def _native_column(self, column: Any) -> Any:
         """Unwrap a series, which narwhals would convert through Arrow, losing Enums."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from skimbalance._table._base import (
     Layout,
@@ -46,10 +47,11 @@ class ArrayTable(Table):
         is_text = self.native.dtype.kind not in "biuf"
         return np.array(columns, dtype=object if is_text else None).T
 
-    def assemble_numbers(
-        self, columns: Sequence[np.ndarray], names: Sequence[str]
-    ) -> np.ndarray:
-        return np.array(columns).T
+    def assemble_numbers(self, matrix: np.ndarray, names: Sequence[str]) -> np.ndarray:
+        return matrix
+
+    def only_row(self) -> Sequence[Any]:
+        return self.native[0]
 
     def append(self, rows: np.ndarray) -> np.ndarray:
         return np.concatenate([self.native, rows])
@@ -59,3 +61,18 @@ class ArrayTable(Table):
         return Layout(
             container="numpy", labels=[], dtypes=dtypes, categories={}, ordered=[]
         )
+
+
+class RowTable(ArrayTable):
+    """One patient, taken out in one call: dataframes charge for each column read."""
+
+    def __init__(self, table: Table) -> None:
+        self.native = np.fromiter(table.only_row(), object)[None]
+        self.names, self.has_number_dtype = table.names, table.has_number_dtype
+
+    def numbers(self, positions: Sequence[int]) -> np.ndarray:
+        cells = super().numbers(positions)
+        return np.where(pd.isna(cells), np.nan, cells).astype(float)
+
+    def _factorize(self, position: int) -> tuple[np.ndarray, Sequence[Any]]:
+        return np.zeros(1, np.intp), self.native[:, position]

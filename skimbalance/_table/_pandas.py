@@ -1,6 +1,6 @@
 """What pandas' dataframes need beyond the others."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -47,6 +47,9 @@ class PandasTable(FrameTable):
     def column(self, position: int) -> Any:
         return self._array(position).copy()
 
+    def only_row(self) -> Sequence[Any]:
+        return self.native.to_numpy(object)[0]
+
     def _array(self, position: int) -> Any:
         return self.native[self.native.columns[position]].array
 
@@ -68,7 +71,8 @@ class PandasTable(FrameTable):
             return pd.Categorical.from_codes(codes, dtype=dtype)
         is_text = levels is not None and any(isinstance(v, str) for v in levels)
         # A column of nothing but gaps has any dtype, whatever it should hold.
-        if str(dtype) == "null[pyarrow]" or (is_text and dtype.kind not in "OU"):
+        is_null = isinstance(dtype, pd.ArrowDtype) and dtype.name == "null[pyarrow]"
+        if is_null or (is_text and dtype.kind not in "OU"):
             dtype = np.dtype(object)
         if dtype.kind in "OU":
             holds_text = (
@@ -92,11 +96,27 @@ class PandasTable(FrameTable):
         index = self.native.index if n_rows == len(self) else pd.RangeIndex(n_rows)
         # Left to itself, pandas would infer a string dtype for an object column.
         series = [
-            pd.Series(c, index, dtype=object) if str(c.dtype) == "object" else c
+            pd.Series(c, index, dtype=object) if c.dtype.type is np.object_ else c
             for c in columns
         ]
         # Copying joins the columns, and pandas complains of over 100 loose ones.
         frame = pd.DataFrame(dict(enumerate(series)), index, copy=len(series) > 100)
+        return self._named(frame, names)
+
+    def assemble_numbers(
+        self, matrix: np.ndarray, names: Sequence[str]
+    ) -> pd.DataFrame:
+        return self._named(pd.DataFrame(matrix, self.native.index, copy=False), names)
+
+    def edit(
+        self, kept: Sequence[int], new: Mapping[int, Any], names: Sequence[str]
+    ) -> pd.DataFrame:
+        added = [self.assemble(list(new.values()), list(map(str, new)))] if new else []
+        place = {j: len(self.names) + i for i, j in enumerate(new)}
+        both = pd.concat([self.native, *added], axis=1)
+        return self._named(both.take([place.get(j, j) for j in kept], axis=1), names)
+
+    def _named(self, frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
         is_same = list(names) == self.names
         frame.columns = self.native.columns if is_same else list(names)
         return frame

@@ -11,7 +11,7 @@ from skimbalance._table._batches import BATCH_CELLS
 from skimbalance._table._cells import Level, holds_numbers, is_number
 from skimbalance._table._columns import find_columns
 from skimbalance._table._levels import cell_values, check_levels, count_levels, in_order
-from skimbalance._table._numpy import ArrayTable
+from skimbalance._table._numpy import ArrayTable, RowTable
 from skimbalance.exceptions import warn
 
 _MIN_ROWS_TO_COMPARE = 5
@@ -74,6 +74,8 @@ def read_values(table: Table, schema: Schema) -> np.ndarray:
             f"X has the columns {table.names[:8]}, but training had "
             f"{schema['names'][:8]}. Give the same columns, in the same order."
         )
+    if len(table) == 1 and not table.has_number_dtype.all():
+        table = RowTable(table)
     values, remaining = _copy_numbers(table, skip=schema["levels"])
     for position in remaining:
         codes, cells = table.factorize(position)

@@ -46,9 +46,7 @@ def run_top_features(
     predictions = []
     for size in sizes:
         top = np.flatnonzero(ranks <= size).tolist()
-        X_top = table.assemble(
-            [table.column(j) for j in top], [table.names[j] for j in top]
-        )
+        X_top = table.edit(top, {}, [table.names[j] for j in top])
         refitted = train(model, X_top, labels, train_rows)
         predictions.append(refitted.predict(take_rows(X_top, test_rows)))
     return ranks, predictions
@@ -78,16 +76,12 @@ def _shuffle_importances(
             "another cv, or give importance."
         )
     table = open_table(take_rows(X, rows))
-    columns = [table.column(j) for j in range(len(table.names))]
+    positions = range(len(table.names))
 
-    def area(columns: list[Any]) -> float:
-        sample = table.assemble(columns, table.names)
+    def area(shuffled: dict[int, Any]) -> float:
+        sample = table.edit(positions, shuffled, table.names)
         scores = case_scores(trained.model, sample, trained.pos_label)
         return roc_auc_score(labels.is_case[rows], scores)
 
     order = rng.permutation(len(rows))
-    shuffled = [
-        area([*columns[:j], column[order], *columns[j + 1 :]])
-        for j, column in enumerate(columns)
-    ]
-    return area(columns) - np.array(shuffled)
+    return area({}) - np.array([area({j: table.column(j)[order]}) for j in positions])

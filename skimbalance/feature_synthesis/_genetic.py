@@ -228,12 +228,13 @@ class GeneticFeatureSynthesizer(TransformerMixin, TableEstimator):
             columns as floats.
         """
         table, values = self._read_table(X)
-        kept = [table.column(j) for j in range(self.n_features_in_)]
-        added = [
-            self._compute(formula, fallbacks, values)
-            for formula, fallbacks in zip(self.trees_, self.fallbacks_, strict=True)
-        ]
-        return table.assemble([*kept, *added], self.get_feature_names_out().tolist())
+        pairs = zip(self.trees_, self.fallbacks_, strict=True)
+        added = {
+            j: self._compute(formula, fallbacks, values)
+            for j, (formula, fallbacks) in enumerate(pairs, self.n_features_in_)
+        }
+        names = self.get_feature_names_out().tolist()
+        return table.edit(range(len(names)), added, names)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the output columns.

@@ -49,11 +49,12 @@ def group_modes(
 
 
 @numba.njit(cache=True, nogil=True)
-def fill_gaps(values: np.ndarray, cells: np.ndarray, fills: np.ndarray) -> None:
-    for j in range(values.shape[1]):
-        for i in range(values.shape[0]):
-            fill = fills[cells[i], j]
-            values[i, j] = fill if np.isnan(values[i, j]) else values[i, j]
+def fill_gaps(column: np.ndarray, cells: np.ndarray, fills: np.ndarray) -> np.ndarray:
+    filled = np.empty_like(column)
+    for i, value in enumerate(column):
+        fill = fills[cells[i]]
+        filled[i] = fill if np.isnan(value) else value
+    return filled
 
 
 @numba.njit(cache=True, nogil=True)

@@ -304,26 +304,23 @@ class StratifiedMedianImputer(TransformerMixin, TableEstimator):
     def _fill(
         self, table: Table, values: np.ndarray, keys: np.ndarray, cells: np.ndarray
     ) -> Any:
-        indicators = [np.isnan(values[:, j]) for j in self.indicated_]
-        levels = self.schema_["levels"]
-        delicate = [
-            j for j in self.kept_ if j not in levels and table.may_be_rounded(j)
-        ]
-        gaps = {j: np.isnan(values[:, j]) for j in delicate}
-        is_borrowed = table.has_number_dtype.all() and not levels
-        values = values.astype(float, order="F", copy=bool(is_borrowed))
-        fill_gaps(values, cells, self._look_up(keys))
+        levels, has_gaps = self.schema_["levels"], np.isnan(values.max(axis=0))
+        fills = self._look_up(keys).T.copy()
 
         def rebuild(j: int) -> Any:
-            if j in gaps and not gaps[j].any():
-                return table.column(j)
-            filled = table.cast(j, values[:, j], levels.get(j))
-            return table.patch(j, gaps[j], filled) if j in gaps else filled
+            column = np.ascontiguousarray(values[:, j], float)
+            filled = table.cast(j, fill_gaps(column, cells, fills[j]), levels.get(j))
+            is_delicate = j not in levels and table.may_be_rounded(j)
+            return table.patch(j, np.isnan(column), filled) if is_delicate else filled
 
-        columns = map(rebuild, self.kept_)
-        return table.assemble(
-            [*columns, *indicators], self._names_out(self.schema_["names"])
-        )
+        # Categories are always written back, which also tidies their spelling.
+        new = {j: rebuild(j) for j in self.kept_ if has_gaps[j] or j in levels}
+        indicators = {
+            position: np.isnan(values[:, j])
+            for position, j in enumerate(self.indicated_, self.n_features_in_)
+        }
+        names = self._names_out(self.schema_["names"])
+        return table.edit([*self.kept_, *indicators], new | indicators, names)
 
     def _names_out(self, names: list[str]) -> list[str]:
         indicators = [f"{names[j]}_missing" for j in self.indicated_]

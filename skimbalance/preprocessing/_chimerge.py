@@ -48,10 +48,14 @@ def chimerge_edges(
     return distinct[_merge(counts, int(n_bins), min_size, float(threshold))][1:]
 
 
-def _assign_bins(column: np.ndarray, inner_edges: np.ndarray) -> np.ndarray:
+@numba.njit(cache=True, nogil=True)
+def _assign_bins(column: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Number each value's bin from 0, keeping gaps."""
-    bins = np.sum(np.ascontiguousarray(column) >= inner_edges[:, None], axis=0)
-    return np.where(np.isnan(column), np.nan, bins)
+    bins = np.where(np.isnan(column), np.nan, 0)
+    for edge in edges[1:-1]:
+        for i in range(len(column)):
+            bins[i] += column[i] >= edge
+    return bins
 
 
 @numba.njit(cache=True, nogil=True)
@@ -206,13 +210,13 @@ class ChiMergeDiscretizer(TransformerMixin, TableEstimator):
             The same kind of table, with the same dtypes. Gaps stay gaps.
         """
         table, values = self._read_table(X)
-        columns = [
-            table.cast(j, _assign_bins(values[:, j], self.bin_edges_[name][1:-1]), None)
-            if name in self.bin_edges_
-            else table.column(j)
-            for j, name in enumerate(self.schema_["names"])
-        ]
-        return table.assemble(columns, self.schema_["names"])
+        names = self.schema_["names"]
+        binned = {
+            j: table.cast(j, _assign_bins(values[:, j].astype(float), edges), None)
+            for j, name in enumerate(names)
+            if (edges := self.bin_edges_.get(name)) is not None
+        }
+        return table.edit(range(len(names)), binned, names)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the output columns.
