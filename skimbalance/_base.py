@@ -68,8 +68,7 @@ class TableEstimator(BaseEstimator):
         """Return the input names, for ``get_feature_names_out``."""
         check_is_fitted(self)
         if input_features is None:
-            numbered = [f"x{position}" for position in range(self.n_features_in_)]
-            return list(getattr(self, "feature_names_in_", numbered))
+            return list(self._column_names())
         names = list(input_features)
         if names != list(getattr(self, "feature_names_in_", names)):
             raise ValueError("input_features is not equal to feature_names_in_.")
@@ -79,6 +78,9 @@ class TableEstimator(BaseEstimator):
                 f"({self.n_features_in_}), got {len(names)}."
             )
         return names
+
+    def _column_names(self) -> list[str]:
+        return self.schema_["names"]
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:

@@ -10,6 +10,8 @@ from skimbalance._table import is_gap
 from skimbalance.exceptions import warn
 
 FEW_CASES = 5
+# Classes this near to even, as after over-sampling, do not show which is the rare one.
+_EVEN_SHARE = 0.45
 
 
 class Target(NamedTuple):
@@ -39,12 +41,15 @@ class Labels(NamedTuple):
 def read_target(y: Any, n_rows: int | None = None) -> Target:
     """Read a target of any kind.
 
-    A gap marks an unlabelled row. So does -1 beside two other labels, or beside text.
+    A gap marks an unlabelled row. So does -1 beside text, or beside two or more
+    labels that count up from 0.
     """
     if y is None:
         raise ValueError("This requires y to be passed, but the target y is None.")
     # A list goes through objects, or NumPy would turn NaN among strings into "nan".
     array = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
+    if np.ma.is_masked(y):
+        array = np.where(y.mask, None, array)  # type: ignore[call-overload]
     array = column_or_1d(array, warn=True)
     if n_rows is not None and len(array) != n_rows:
         raise ValueError(f"X has {n_rows} rows but y has {len(array)} labels.")
@@ -60,10 +65,10 @@ def read_target(y: Any, n_rows: int | None = None) -> Target:
     is_marker = (found == -1) | (found == "-1")
     is_label = pd.notna(found) & ~is_marker
     is_text = [isinstance(label, str) for label in found[is_label]]
-    if is_label.sum() != 2 and not any(is_text):
-        is_label |= is_marker
     if any(is_text) and not all(is_text):
         raise ValueError(f"y mixes text and numbers: {found[is_label][:5].tolist()}.")
+    if is_marker.any() and not any(is_text) and not _are_codes(found[is_label]):
+        is_label |= is_marker
     labels = found[is_label]
     if labels.dtype == object and not any(is_text):
         labels = np.array(labels.tolist())
@@ -75,16 +80,28 @@ def read_target(y: Any, n_rows: int | None = None) -> Target:
     return Target(classes, position[codes])
 
 
+def _are_codes(numbers: np.ndarray) -> bool:
+    """Tell classes from measurements, among which -1 is a value like any other."""
+    is_counted = all(v >= 0 and float(v).is_integer() for v in numbers)
+    return len(numbers) == 2 or (len(numbers) > 2 and is_counted)
+
+
 def is_continuous(classes: np.ndarray) -> bool:
     return classes.dtype.kind == "f" and bool(np.any(classes != np.round(classes)))
 
 
 def read_labels(
-    y: Any, n_rows: int | None = None, *, pos_label: Any = None, min_cases: int = 1
+    y: Any,
+    n_rows: int | None = None,
+    *,
+    pos_label: Any = None,
+    min_cases: int = 1,
+    is_symmetric: bool = False,
 ) -> Labels:
     """Read a binary target. The case is ``pos_label``, or else the rarer class.
 
-    With ``min_cases=0``, ``y`` may hold controls alone.
+    With ``min_cases=0``, ``y`` may hold controls alone. ``is_symmetric`` says that the
+    caller treats both classes alike, so that it need not matter which is the case.
     """
     classes, codes = read_target(y, n_rows)
     if len(classes) > 2:
@@ -110,13 +127,30 @@ def read_labels(
     names = classes.tolist()
     if pos_label is not None and pos_label not in names:
         raise ValueError(f"pos_label={pos_label!r} is not one of the labels {names}.")
-    case = int(counts[1] <= counts[0]) if pos_label is None else names.index(pos_label)
+    case = (
+        _rarer(names, counts, is_symmetric)
+        if pos_label is None
+        else names.index(pos_label)
+    )
     if counts.min() < min_cases:
         raise ValueError(
             f"Class {names[counts.argmin()]!r} has {counts.min()} row(s), but at least "
             f"{min_cases} are needed."
         )
     return Labels(classes, names[case], codes == case, codes == 1 - case)
+
+
+def _rarer(names: list[Any], counts: np.ndarray, is_symmetric: bool) -> int:
+    rarer = int(counts[1] <= counts[0])
+    if is_symmetric or counts.min() < _EVEN_SHARE * counts.sum():
+        return rarer
+    if names in ([0, 1], [-1, 1]):
+        return 1
+    warn(
+        f"The classes {names} have {counts[0]} and {counts[1]} rows, so neither is "
+        f"rare. {names[rarer]!r} is taken as the case; say which is with pos_label."
+    )
+    return rarer
 
 
 def _controls_alone(classes: np.ndarray, codes: np.ndarray, pos_label: Any) -> Labels:
@@ -132,6 +166,15 @@ def _controls_alone(classes: np.ndarray, codes: np.ndarray, pos_label: Any) -> L
         )
     both = np.array(sorted([control, pos_label]))
     return Labels(both, pos_label, np.zeros(len(codes), bool), codes == 0)
+
+
+def is_guessable(labels: Labels) -> bool:
+    """Whether a model that sees only the controls puts the classes in their order."""
+    first, second = labels.classes.tolist()
+    control = first if labels.pos_label == second else second
+    if not isinstance(control, str):
+        return control != 0 or control == first
+    return (control < f"not {control}") == (control == first)
 
 
 def warn_if_few_cases(label: Any, count: int) -> None:

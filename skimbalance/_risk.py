@@ -52,7 +52,13 @@ def cut_at_fpr(control_scores: np.ndarray, fpr: float) -> float:
         )
     cut = np.quantile(control_scores, 1 - fpr, method="weibull")
     # Just above, so that a block of tied controls is not flagged as a whole.
-    return float(cut + 1e-9 * max(abs(cut), 1))
+    cut += 1e-9 * max(abs(cut), 1)
+    if fpr >= 4 * lowest and cut > control_scores.max():
+        warn(
+            f"More than target_fpr={fpr} of the controls share the highest score, so "
+            "none is flagged. Raise target_fpr, or use a model with finer scores."
+        )
+    return float(cut)
 
 
 def training_rows(labels: Labels, width: int, rng: np.random.Generator) -> np.ndarray:

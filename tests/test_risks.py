@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import TunedThresholdClassifierCV, cross_val_score
 from sklearn.utils import get_tags
 
-from skimbalance._labels import read_labels
+from skimbalance._labels import read_labels, read_target
 from skimbalance._risk import cut_at_fpr, fit_sigmoid
 from skimbalance.exceptions import DataWarning
 from skimbalance.model_selection import SemiSupervisedSplit
@@ -167,6 +167,7 @@ def test_two_wild_rows_do_not_ruin_threshold_tuning(estimator, records):
         pd.Series([False, True, None, False], dtype="boolean"),
         pl.Series([False, True, None, False]),
         pl.Series(["b", "a", None, "b"]),
+        np.ma.masked_array([0, 1, 0, 0], [False, False, True, False]),
     ],
 )
 def test_every_way_to_mark_an_unlabelled_row(y):
@@ -196,7 +197,8 @@ def test_the_sigmoid_survives_separation_and_never_flips_the_ranking():
 
 
 def test_tied_controls_are_not_flagged_as_a_block():
-    assert cut_at_fpr(np.zeros(100), 0.05) > 0
+    with pytest.warns(DataWarning, match="share the highest score, so none"):
+        assert cut_at_fpr(np.zeros(100), 0.05) > 0
 
 
 def test_a_rate_too_low_for_the_controls_gets_a_warning():
@@ -206,3 +208,25 @@ def test_a_rate_too_low_for_the_controls_gets_a_warning():
 
 def test_padding_does_not_make_a_third_class():
     assert read_labels(["no", "no ", "yes"]).classes.tolist() == ["no", "yes"]
+
+
+def test_even_classes_do_not_say_which_is_the_case():
+    assert read_labels([0] * 50 + [1] * 51).pos_label == 1
+    assert read_labels([False] * 50 + [True] * 51).pos_label is True
+    matched = ["case", "control"] * 50
+    with pytest.warns(DataWarning, match="neither is rare.*pos_label"):
+        read_labels(matched)
+    assert read_labels(matched, pos_label="case").is_case[0]
+
+
+@pytest.mark.parametrize(
+    ("others", "is_marker"),
+    [
+        ([0, 1, 2], True),
+        ([0.0, 1.0, 2.0], True),
+        ([-2, 0, 1], False),
+        ([0, 0.5, 1], False),
+    ],
+)
+def test_minus_one_is_unlabelled_among_grades_but_not_measurements(others, is_marker):
+    assert (read_target([-1, *others]).codes[0] == -1) == is_marker

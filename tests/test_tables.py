@@ -6,11 +6,13 @@ import warnings
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
 
+from skimbalance import ActGANSampler, StratifiedMedianImputer
 from skimbalance.datasets import load_thyroid
 from skimbalance.exceptions import DataWarning
 from skimbalance.preprocessing import ChiMergeDiscretizer, RecordEncoder
@@ -34,6 +36,7 @@ READERS = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:More than target_fpr")
 @pytest.mark.parametrize(
     "columns",
     [["smoker", "insured", "sex"], ["glucose", "BMI [kg/m2]"], ["glucose"], ["stage"]],
@@ -125,6 +128,9 @@ BAD_COLUMNS = {
         lambda X: np.resize(["2020-01-31", "2020-02-01"], len(X)),
         "dates",
     ),
+    "zero-padded": (lambda X: X["glucose"].map("{:07.1f}".format), "is not one"),
+    "whole with units": (lambda X: X["age"].astype(str) + " mL/min/1.73m2", "not one"),
+    "spreadsheet text": (lambda X: X["glucose"].map('="{}"'.format), "is not one"),
     "duration": (lambda X: pd.to_timedelta(X["age"], "D"), "dates"),
     "units": (lambda X: X["glucose"].astype(str) + " x10^9/L (H)", "is not one"),
     "date with a month name": (
@@ -175,10 +181,11 @@ def test_changed_units_are_noticed(estimator, records):
 
 
 @over(SCORERS)
-def test_a_row_scores_the_same_alone(estimator, records):
-    X, y = records
+def test_a_row_scores_the_same_alone(estimator, records, convert):
+    table, y = records
+    X = convert(table)
     together = result(estimator.fit(X, y), X)
-    for row in np.flatnonzero(X.isna().any(axis=1))[:4]:
+    for row in {0, *table.isna().idxmax()}:
         assert_same(result(estimator, X[row : row + 1]), together[row : row + 1])
 
 
@@ -308,7 +315,7 @@ def test_integer_labels_are_not_confused_with_positions():
     with pytest.raises(ValueError, match="both a position and another column's label"):
         RecordEncoder(categorical_features=[1]).fit(X)
     encoder = RecordEncoder(categorical_features=["1"]).fit(X)
-    assert encoder.get_feature_names_out()[0] == "x1"
+    assert encoder.get_feature_names_out()[:2].tolist() == ["2", "1_0"]
     with pytest.raises(ValueError, match="same order"):
         encoder.transform(X[[2, 1]])
 
@@ -363,3 +370,59 @@ def test_warnings_point_at_the_callers_line():
     with pytest.warns(DataWarning, match="empty") as caught:
         RecordEncoder().fit_transform([[np.nan, 1]])
     assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("fitted", "given"),
+    [(["01234", "05678"], 5678), ([1234, 5678], "05678"), ([False, True], "TRUE")],
+)
+def test_a_code_matches_whether_it_was_read_as_text_or_not(fitted, given):
+    encoder = RecordEncoder(scaling=None, categorical_features=[0])
+    encoder.fit(pd.DataFrame({"code": fitted}))
+    assert encoder.transform(pd.DataFrame({"code": [given]})).tolist() == [[1]]
+
+
+def test_ranges_with_units_are_levels():
+    bands = [f"{low}-{low + 9} mg/dL" for low in range(10, 200, 10)]
+    assert RecordEncoder().fit_transform(pd.DataFrame({"a": bands * 2})).shape[1] == 19
+
+
+def test_an_identifier_with_a_few_repeats_is_refused():
+    X = pd.DataFrame({"id": [f"P{i % 2500}" for i in range(3000)]})
+    with pytest.raises(ValueError, match=r"'id'.*identifier"):
+        RecordEncoder().fit(X)
+
+
+UNUSUAL = {
+    "polars objects": lambda X: pl.from_pandas(X.drop(columns="sex")).with_columns(
+        pl.Series("sex", X["sex"].tolist(), pl.Object)
+    ),
+    "all objects": lambda X: pl.DataFrame(
+        [pl.Series(c, X[c].tolist(), pl.Object) for c in ("age", "sex", "BMI [kg/m2]")]
+    ),
+    "arrow table": lambda X: pa.Table.from_pandas(X),
+    "intervals": lambda X: X.assign(age=pd.cut(X["age"], 3).astype("interval")),
+    "latin-1": lambda X: X.assign(sex=np.resize([b"m\xe2le", b"femelle"], len(X))),
+}
+
+
+@pytest.mark.parametrize("kind", UNUSUAL)
+def test_unusual_columns_survive_a_chain(records, kind):
+    X, y = records
+    table = UNUSUAL[kind](X)
+    sampler = ActGANSampler(n_steps=1, random_state=0)
+    rows, _ = sampler.fit_resample(StratifiedMedianImputer().fit_transform(table), y)
+    assert type(rows) is type(table)
+    assert len(rows) == 2 * np.sum(y == 0)
+    assert len(sampler.sample(3)) == 3
+    assert_finite(RecordEncoder().fit(table).transform(rows))
+
+
+@over([e for e in SCORERS if hasattr(e, "transform")])
+def test_changing_the_output_leaves_the_input_alone(estimator, records):
+    X, y = records
+    before = X.copy()
+    output = pd.DataFrame(estimator.fit_transform(X, y), copy=False)
+    output.iloc[:, 0] *= 2
+    output.iloc[0, 2] = -1.0
+    pd.testing.assert_frame_equal(X, before)

@@ -14,6 +14,8 @@ from skimbalance._threads import progress
 History: TypeAlias = dict[str, np.ndarray]
 Schedule: TypeAlias = Callable[[int], float]
 
+_MAX_LOSS_GROWTH = 100
+
 
 class Optimizer(Protocol):
     parameters: list[Tensor]
@@ -127,19 +129,22 @@ def train(
                 )
                 with torch.no_grad():
                     optimizer.step(list(gradients), schedule(step))
-            _check_finite(np.isfinite(history[name][step]), name, step)
+            if not np.isfinite(history[name][step]):
+                raise _diverged(name, history[name][: step + 1])
     with torch.no_grad():
         for name, _, optimizer, _ in objectives:
             optimizer.finish()
-            _check_finite(
-                all(p.isfinite().all() for p in optimizer.parameters), name, n_steps
-            )
+            sizes = np.abs(history[name])
+            has_exploded = np.median(sizes[-10:]) > _MAX_LOSS_GROWTH * (1 + sizes[0])
+            if has_exploded or not all(
+                p.isfinite().all() for p in optimizer.parameters
+            ):
+                raise _diverged(name, history[name])
     return history
 
 
-def _check_finite(is_finite: bool, name: str, step: int) -> None:
-    if not is_finite:
-        raise FloatingPointError(
-            f"Training diverged: the {name} loss is not finite at step {step}. Lower "
-            "learning_rate."
-        )
+def _diverged(name: str, losses: np.ndarray) -> FloatingPointError:
+    return FloatingPointError(
+        f"Training diverged: the {name} loss went from {losses[0]:.3g} to "
+        f"{losses[-1]:.3g} in {len(losses)} steps. Lower learning_rate."
+    )

@@ -8,7 +8,7 @@ scaled matrix, and the tables' own methods write values back in the user's dtype
 
 from skimbalance._table._base import Table
 from skimbalance._table._batches import map_batches, row_slices, sample_rows
-from skimbalance._table._cells import Level, is_gap, to_level, to_numbers
+from skimbalance._table._cells import Level, is_gap, is_number, to_level, to_numbers
 from skimbalance._table._columns import find_columns, unique_names
 from skimbalance._table._dates import read_days
 from skimbalance._table._encoding import (
@@ -23,6 +23,7 @@ from skimbalance._table._encoding import (
     soft_clip,
     sum_by_column,
 )
+from skimbalance._table._levels import similar_levels
 from skimbalance._table._open import empty_table, open_table
 from skimbalance._table._rows import count_rows, repeat_rows, row_hashes, take_rows
 from skimbalance._table._schema import (
@@ -47,6 +48,7 @@ __all__ = [
     "encoded_names",
     "find_columns",
     "is_gap",
+    "is_number",
     "known_moments",
     "learn_encoding",
     "learn_schema",
@@ -59,6 +61,7 @@ __all__ = [
     "row_hashes",
     "row_slices",
     "sample_rows",
+    "similar_levels",
     "soft_clip",
     "sum_by_column",
     "take_rows",

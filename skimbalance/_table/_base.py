@@ -35,6 +35,10 @@ class Table(ABC):
         return False
 
     @abstractmethod
+    def is_whole(self, position: int) -> bool:
+        """Whether the dtype has no fractions, so that ``cast`` would round."""
+
+    @abstractmethod
     def is_wide_integer(self, position: int) -> bool:
         """Whether the dtype has whole numbers that a float cannot hold exactly."""
 

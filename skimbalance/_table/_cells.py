@@ -18,10 +18,10 @@ _GAP_WORDS |= {"NaN", "nan", "NAN", "NULL", "null"}
 # A leading zero makes a code, such as a postcode, rather than a number.
 _NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)(e[-+]?\d+)?|[-+]?inf", re.I)
 _DECIMAL = re.compile(r"[-+]?\d*[.,]\d+")
-# A whole number with a unit, or anything that starts with a decimal one.
+# Anything that starts with a decimal number, or a whole one with a unit; but no range.
 _MEASUREMENT = re.compile(
-    r"[<>=~≤≥$€£ ]*[-+\N{MINUS SIGN}]?(?!0\d)"
-    r"(\d*[.,]\d+(?![\d.]*\s*(-|\N{EN DASH}|to)).*|\d[\d'/\s]*[%a-zµ/ ]*\d?)",
+    r"[<>=~≤≥$€£\" ]*[-+\N{MINUS SIGN}]?(?![\d.]*\s*(-|\N{EN DASH}|to)\s*\d)"
+    r"(\d*[.,]\d.*|(?!0\d)\d[\d'\"/\s]*([%a-zµ/ ]*\d?|.*[/°*].*))",
     re.I,
 )
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -47,7 +47,7 @@ def to_level(cell: Any, column: str) -> Level | None:
     if isinstance(cell, np.generic):
         cell = cell.item()
     if isinstance(cell, bytes):
-        cell = cell.decode()
+        cell = cell.decode(errors="backslashreplace")
     if is_gap(cell):
         return None
     if isinstance(cell, str | pd.Interval):
@@ -68,6 +68,8 @@ def unsupported(cell: Any, column: str) -> Exception:
     return ValueError(
         f"Column {column!r} holds {cell!r}, which is not a number or a category. Turn "
         "dates and times into numbers, such as an age in years, or drop the column."
+        + " If it holds codes, name it in categorical_features."
+        * isinstance(cell, str)
     )
 
 

@@ -1,6 +1,6 @@
 """Reading a column of dates."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -13,33 +13,44 @@ from skimbalance._table._cells import is_gap
 _MAX_DAYS = 1e6
 
 
-def read_days(table: Table, position: int) -> tuple[np.ndarray, bool]:
-    """Return a column as days, and whether it held dates rather than numbers.
+class Days(NamedTuple):
+    """A column as days; whether it held dates rather than numbers; and their zone."""
 
-    A date counts as its calendar day where it was recorded, whatever the time.
-    """
+    days: np.ndarray
+    is_date: bool
+    zone: Any
+
+
+def read_days(table: Table, position: int, zone: Any = None) -> Days:
+    """Read a date as its calendar day: in ``zone`` if both have one, else its own."""
     name, column = table.names[position], table.column(position)
     if isinstance(column, nw.Series):
-        has_time = column.dtype == nw.Datetime
-        column = (column.dt.replace_time_zone(None) if has_time else column).to_numpy()
+        own = getattr(column.dtype, "time_zone", None)
+        column = column.to_numpy()
+        column = pd.DatetimeIndex(column, tz="UTC").tz_convert(own) if own else column
     codes, cells = pd.factorize(pd.Series(column).infer_objects())
     if not (is_date := cells.dtype.kind not in "iuf"):
         days = np.asarray(cells, float)
         for cell in cells[np.abs(days) > _MAX_DAYS][:1]:
             raise _not_a_date(name, cell)
     elif cells.dtype.kind == "M":
-        days = _since_1970(pd.DatetimeIndex(cells).tz_localize(None))
+        times = pd.DatetimeIndex(cells)
+        if times.tz is not None:
+            zone = zone or times.tz
+            times = times.tz_convert(zone).tz_localize(None)
+        days = _since_1970(times)
     else:
         starts = [str(cell).strip()[:10] for cell in cells]
         days = _since_1970(pd.to_datetime(starts, format="%Y-%m-%d", errors="coerce"))
         for cell in cells[np.isnan(days)]:
             if not is_gap(cell):
                 raise _not_a_date(name, cell)
-    return np.append(days, np.nan)[codes], is_date
+    return Days(np.append(days, np.nan)[codes], is_date, zone)
 
 
 def _since_1970(dates: pd.DatetimeIndex) -> np.ndarray:
-    return np.asarray((dates - pd.Timestamp(0)).days, float)
+    days = dates.to_numpy().astype("datetime64[D]").astype(float)
+    return np.where(dates.isna(), np.nan, days)
 
 
 def _not_a_date(name: str, cell: Any) -> ValueError:

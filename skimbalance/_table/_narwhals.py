@@ -31,6 +31,9 @@ class FrameTable(Table):
     def is_category(self, position: int) -> bool:
         return self.dtypes[position] in (nw.Categorical, nw.Enum)
 
+    def is_whole(self, position: int) -> bool:
+        return self.dtypes[position].is_integer() or self.dtypes[position] == nw.Boolean
+
     def is_wide_integer(self, position: int) -> bool:
         return isinstance(self.dtypes[position], nw.Int64 | nw.UInt64 | nw.Int128)
 
@@ -49,7 +52,9 @@ class FrameTable(Table):
             raise TypeError
         is_text = series.dtype == nw.String or self.is_category(position)
         if not is_text or len(series) < _ROWS_WORTH_A_QUERY:
-            codes, found = pd.factorize(series.to_numpy())
+            # With gaps left in, long integers would be rounded to floats.
+            codes, is_known = np.full(len(series), -1), ~series.is_null().to_numpy()
+            codes[is_known], found = pd.factorize(series.drop_nulls().to_numpy())
             return codes, list(found)
         cells = series.unique().drop_nulls().to_list()
         if not cells:
@@ -72,6 +77,10 @@ class FrameTable(Table):
         is_guess = dtype == nw.Unknown or (is_text and dtype.is_numeric())
         if is_guess:
             dtype = nw.String() if is_text else nw.Float64()
+        if dtype == nw.Object:  # narwhals would make text, and fail to cast it.
+            like = self.column(position).to_native()
+            objects = type(like)(as_objects(cells, levels).tolist(), dtype=like.dtype)
+            return nw.from_native(objects, series_only=True)
         if dtype.is_numeric() or dtype == nw.Boolean:
             numbers = as_numbers(cells, levels)
             is_whole = dtype.is_integer() or dtype == nw.Boolean
@@ -119,7 +128,12 @@ class FrameTable(Table):
 
     def append(self, rows: Any) -> Any:
         old, new = self.frame.schema, nw.from_native(rows)
-        changed = [nw.col(c).cast(d) for c, d in new.schema.items() if d != old[c]]
+        # Arrow has several types for text, which narwhals calls by one name.
+        changed = [
+            nw.col(c).cast(d)
+            for c, d in new.schema.items()
+            if d != old[c] or d in (nw.String, nw.Categorical)
+        ]
         return nw.concat([self.frame.with_columns(*changed), new]).to_native()
 
     def layout(self) -> Layout:

@@ -20,6 +20,9 @@ class ArrayTable(Table):
         self.names = [f"x{position}" for position in range(array.shape[1])]
         self.has_number_dtype = np.full(array.shape[1], array.dtype.kind in "biuf")
 
+    def is_whole(self, position: int) -> bool:
+        return self.native.dtype.kind in "biu"
+
     def is_wide_integer(self, position: int) -> bool:
         return self.native.dtype in (np.int64, np.uint64)
 

@@ -16,6 +16,8 @@ from skimbalance._table._narwhals import FrameTable
 from skimbalance._table._numpy import ArrayTable
 from skimbalance._table._pandas import PandasTable
 
+_VAGUE_DTYPES = ("Decimal", "Object", "Unknown")
+
 
 def open_table(X: Any) -> Table:
     """Wrap an array, a list of rows or a dataframe."""
@@ -54,7 +56,7 @@ def empty_table(layout: Layout) -> Table:
     schema = {
         label: nw.Enum(layout["categories"][j])
         if name == "Enum"
-        else getattr(nw, "Float64" if name in ("Decimal", "Unknown") else name)()
+        else getattr(nw, "Float64" if name in _VAGUE_DTYPES else name)()
         for j, (label, name) in enumerate(zip(layout["labels"], dtypes, strict=True))
     }
     backend = import_module(layout["container"])

@@ -31,6 +31,9 @@ class PandasTable(FrameTable):
     def is_category(self, position: int) -> bool:
         return str(self.pandas_dtypes[position]).startswith(("category", "dictionary"))
 
+    def is_whole(self, position: int) -> bool:
+        return self.pandas_dtypes[position].kind in "biu"
+
     def is_wide_integer(self, position: int) -> bool:
         dtype = self.pandas_dtypes[position]
         return dtype.kind in "iu" and "64" in dtype.name
@@ -69,6 +72,11 @@ class PandasTable(FrameTable):
             if added:
                 dtype = pd.CategoricalDtype([*dtype.categories, *added], dtype.ordered)
             return pd.Categorical.from_codes(codes, dtype=dtype)
+        if isinstance(dtype, pd.IntervalDtype):
+            known = self._array(position).dropna().unique().tolist()
+            by_text = {str(interval): interval for interval in known}
+            spelled = [by_text.get(text, text) for text in as_objects(cells, levels)]
+            return pd.Series(spelled).array
         is_text = levels is not None and any(isinstance(v, str) for v in levels)
         # A column of nothing but gaps has any dtype, whatever it should hold.
         is_null = isinstance(dtype, pd.ArrowDtype) and dtype.name == "null[pyarrow]"
@@ -147,7 +155,7 @@ class PandasTable(FrameTable):
 def _pandas_dtype_name(dtype: Any) -> str:
     """Name a dtype so that pandas parses the name back."""
     name = str(dtype.subtype if isinstance(dtype, pd.SparseDtype) else dtype)
-    if name.startswith(("dictionary", "decimal")):
+    if name.startswith(("dictionary", "decimal", "interval", "string_view")):
         return "object"
     # pandas reads "string[pyarrow]" as its own string dtype, not as Arrow's.
     return "utf8[pyarrow]" if name == "string[pyarrow]" else name

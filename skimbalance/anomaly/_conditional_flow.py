@@ -5,21 +5,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import Tags
-from torch import Tensor
 
 from skimbalance._base import fit_method
 from skimbalance._labels import Labels
-from skimbalance._nn import (
-    Adam,
-    ClippedSGD,
-    Objective,
-    cosine_restarts,
-    export_weights,
-    initialize,
-    run_network,
-    train,
-    training_source,
-)
+from skimbalance._nn import export_weights, run_network, training_source
 from skimbalance._parameters import (
     BOOLEAN,
     POSITIVE,
@@ -51,11 +40,10 @@ from skimbalance.anomaly._flow_scores import (
     guidance_contributions,
     oddness_contributions,
 )
+from skimbalance.anomaly._flow_training import Recipe, shrinkage, train_flow
 
 _FLAG_STEP = 1.5
-_ROWS_FOR_SCORE = 10_000
-_WEIGHT_DECAY = 1e-5
-_ALTUB_START, _ALTUB_PERIOD, _ALTUB_RATE_FACTOR = 20, 5, 5
+_ROWS_FOR_SCORE, _ROWS_FOR_GAPS = 10_000, 1500
 _PUBLISHED: dict[str, Any] = {
     **{"scaling": "robust", "soft_clip": None, "noise": 0.0},
     **{"n_steps": 200, "batch_size": None, "restart_every": 20},
@@ -246,6 +234,7 @@ class ConditionalFlowDetector(Detector):
         self._learn_score(
             values, labels, sample_rows(training, _ROWS_FOR_SCORE, rng), rng
         )
+        self._learn_allowances(values[sample_rows(training, _ROWS_FOR_GAPS, rng)])
         scores = map_batches(self._case_score, values, held_out)
         self.threshold_ = cut_at_fpr(scores, self.target_fpr)
         return self
@@ -341,62 +330,23 @@ class ConditionalFlowDetector(Detector):
         sizes = len(self.encoding_["source"]), len(self.condition_encoding_["source"])
         return ConditionalFlow(*sizes, int(self.n_blocks), int(self.width))
 
-    @property
-    def _shrinkage(self) -> float:
-        """Brings noisy inputs back to unit variance, where the untrained flow fits."""
-        return float(1 / np.hypot(1, self.noise))
-
     def _train_flow(
         self, inputs: np.ndarray, conditions: np.ndarray, rng: np.random.Generator
     ) -> None:
+        recipe = Recipe(*(getattr(self, name) for name in Recipe._fields))
         with training_source(rng, self.device) as source:
-            x, c = source.tensor(inputs * self._shrinkage), source.tensor(conditions)
             flow = self._build_flow()
-            initialize(flow, source)
-
-            def loss() -> Tensor:
-                rows = (
-                    source.rows(len(x), self.batch_size)
-                    if self.batch_size
-                    else slice(None)
-                )
-                batch = x[rows]
-                noisy = batch.add(
-                    source.normal(*batch.shape), alpha=self.noise * self._shrinkage
-                )
-                return -flow.likelihood(noisy, c[rows])[0].mean() / x.shape[1]
-
-            def is_base_turn(step: int) -> bool:
-                return self.altub and step >= _ALTUB_START and step % _ALTUB_PERIOD == 0
-
-            adam = Adam(
-                flow.transform.parameters(),
-                self.learning_rate,
-                weight_decay=_WEIGHT_DECAY,
-            )
-            sgd = ClippedSGD(
-                [flow.base_mean, flow.base_log_scale],
-                _ALTUB_RATE_FACTOR * self.learning_rate,
-            )
-            objectives = [
-                Objective("flow", loss, adam, lambda step: not is_base_turn(step)),
-                Objective("base", loss, sgd, is_base_turn),
-            ]
-            schedule = cosine_restarts(self.restart_every)
-            history = train(
-                objectives, self.n_steps, schedule=schedule, verbose=self.verbose
-            )
-        self.weights_ = export_weights(flow)
-        self.loss_history_ = {"flow": history["flow"] + history["base"]}
+            losses = train_flow(flow, inputs, conditions, recipe, source)
+        self.weights_, self.loss_history_ = export_weights(flow), {"flow": losses}
 
     def _run_flow(
         self, inputs: np.ndarray, conditions: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        outputs = run_network(
-            self._build_flow, self.weights_, inputs * self._shrinkage, conditions
+        factor = shrinkage(self.noise)
+        log_density, latent, aligned = run_network(
+            self._build_flow, self.weights_, inputs * factor, conditions
         )
-        log_density, latent, aligned = outputs
-        return log_density + inputs.shape[1] * np.log(self._shrinkage), latent, aligned
+        return log_density + inputs.shape[1] * np.log(factor), latent, aligned
 
     def _learn_score(
         self,
@@ -428,6 +378,21 @@ class ConditionalFlowDetector(Detector):
             np.r_[unit, np.ones(conditions.shape[1])],
         )
 
+    def _learn_allowances(self, controls: np.ndarray) -> None:
+        """Measure how much odder the same controls look when a condition is unknown."""
+        source = self.condition_encoding_["source"]
+        self.allowances_ = np.zeros(len(source))
+        if self.guided or not self.equalize:
+            return
+
+        def cut(hidden: int) -> float:
+            is_hidden = np.arange(controls.shape[1]) == hidden
+            parts = self._contributions(np.where(is_hidden, np.nan, controls))
+            return float(np.quantile(parts.sum(axis=1), 1 - self.target_fpr))
+
+        columns, first = np.unique(source, return_index=True)
+        self.allowances_[first] = np.array([cut(j) for j in columns]) - cut(-1)
+
     def _contributions(self, values: np.ndarray) -> np.ndarray:
         inputs, conditions = self._encode(values)
         aligned = self._run_flow(inputs, conditions)[2]
@@ -436,7 +401,10 @@ class ConditionalFlowDetector(Detector):
                 np.hstack([aligned, conditions]), self.guidance_
             )
         aligned[np.isnan(values)[:, self.encoding_["source"]]] = np.nan
-        return oddness_contributions(aligned, conditions, self.oddness_)
+        parts = oddness_contributions(aligned, conditions, self.oddness_)
+        is_unknown = np.isnan(values[:, self.condition_encoding_["source"]])
+        parts[:, aligned.shape[1] :] -= is_unknown * self.allowances_
+        return parts
 
     def _case_score(self, values: np.ndarray) -> np.ndarray:
         # Without the squashing, two wild rows would swamp threshold tuning.

@@ -13,11 +13,12 @@ from skimbalance._threads import single_threaded
 
 
 class Draw(NamedTuple):
-    """One member's training rows and seed."""
+    """One member's training rows and seed, and every row that had a part in it."""
 
     cases: np.ndarray
     controls: np.ndarray
     seed: int
+    seen: np.ndarray
 
 
 def count_bins(cases: np.ndarray, controls: np.ndarray) -> int:
@@ -63,17 +64,24 @@ def draw_members(
 
     With ``leave_out``, members take turns to go without a third of the minority, and
     there are two bins or more, so that every row has members that never saw it.
+    Clusters are not alike, so they only stand for the ensemble as a whole round; there,
+    each round goes without a third of both classes.
     """
     is_swapped = len(cases) > len(controls)
     minority, majority = (controls, cases) if is_swapped else (cases, controls)
-    n_bins = min(max(count_bins(cases, controls), 1 + leave_out), len(majority))
-    shares = _leave_out_in_turn(minority, rng)
+    n_bins = max(count_bins(cases, controls), 1 + leave_out)
+    shares, pools = (_leave_out_in_turn(rows, rng) for rows in (minority, majority))
+    by_round = leave_out and split == "kmeans"
     draws: list[Draw] = []
-    while len(draws) < (n_members or at_least):
-        for rows in split_majority(matrix, majority, n_bins, split, rng):
-            rare = next(shares) if leave_out else minority
+    while len(draws) < (n_members or max(at_least, by_round * (n_bins + 1))):
+        rare, pool = (next(shares), next(pools)) if by_round else (minority, majority)
+        seen = np.r_[rare, pool]
+        for rows in split_majority(matrix, pool, min(n_bins, len(pool)), split, rng):
+            if leave_out and not by_round:
+                rare = next(shares)
+                seen = np.concatenate([rare, rows])
             pair = (rows, rare) if is_swapped else (rare, rows)
-            draws.append(Draw(*pair, draw_seed(rng)))
+            draws.append(Draw(*pair, draw_seed(rng), seen))
     return draws[:n_members]
 
 

@@ -40,14 +40,3 @@ def _log_support(terms: np.ndarray, rule: str, where: Any) -> np.ndarray:
     else:
         support = terms.sum(axis=0, where=where, dtype=float)
     return np.log(np.maximum(support, _TINY), dtype=float)
-
-
-def steady_score(log_odds: np.ndarray, rule: str, n_voters: Any) -> np.ndarray:
-    """Put combined log-odds on a scale that one sigmoid can calibrate.
-
-    A product grows with the number of voters, and the other rules run off to
-    infinity when the members are unanimous.
-    """
-    if rule.startswith("product"):
-        return log_odds / n_voters
-    return 4 * np.arcsinh(log_odds / 4)

@@ -104,7 +104,7 @@ def _grow_trees(
         grow_voting_tree(
             matrix, cases, controls, feature_weights, np.random.default_rng(seed)
         )
-        for cases, controls, seed in draws
+        for cases, controls, seed, _ in draws
     ]
     trees, gains = zip(*grown, strict=True)
     return join_forests(trees), np.sum(gains, axis=0)
@@ -141,5 +141,5 @@ def _anchors(matrix: np.ndarray, draws: Sequence[Draw]) -> Anchors:
         )
         return sparse.csr_array(entries, shape=(len(groups), len(matrix)))
 
-    cases, controls, _ = map(list, zip(*draws, strict=True))
+    cases, controls, *_ = map(list, zip(*draws, strict=True))
     return Anchors(rows=matrix, cases=averaging(cases), controls=averaging(controls))

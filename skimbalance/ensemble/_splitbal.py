@@ -24,11 +24,12 @@ from skimbalance._table import (
     learn_encoding,
     map_batches,
     row_slices,
+    soft_clip,
     sum_by_column,
 )
 from skimbalance._trees import tree_matrix
 from skimbalance.ensemble._bins import Draw, draw_members
-from skimbalance.ensemble._combine import RULES, combine, steady_score
+from skimbalance.ensemble._combine import RULES, combine
 from skimbalance.ensemble._members import (
     Committee,
     cast_votes,
@@ -262,26 +263,17 @@ class SplitBalEnsemble(MetaEstimatorMixin, RiskClassifier):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Score some rows with members that never saw them; return scores and rows."""
         rows = self._calibration_rows(labels, rng)
-        # Only an average of random bins keeps its scale when members are left out.
-        is_average = self.split == "random" and not self.combine.startswith(
-            ("max", "min")
-        )
-        is_scale_kept = is_average and (
-            self.calibrate or self.combine.startswith(("mean", "vote"))
-        )
-        if self.estimator is None and is_scale_kept:
-            is_unseen = np.array(
-                [
-                    ~np.isin(rows, np.r_[d.cases, d.controls], kind="table")
-                    for d in draws
-                ]
-            )
+        if self.estimator is None:
+            is_unseen = np.array([~np.isin(rows, d.seen, kind="table") for d in draws])
             has_voter = is_unseen.any(axis=0)
             rows, is_unseen = rows[has_voter], is_unseen[:, has_voter]
             return self._score(self.committee_, matrix[rows], is_unseen), rows
 
+        # Only an average of random bins keeps its scale with fewer members.
+        is_average = not self.combine.startswith(("max", "min"))
+        can_shrink = is_average and self.split == "random"
         n_members = (
-            min(len(draws), _ENOUGH_MEMBERS) if is_scale_kept else self.n_estimators
+            min(len(draws), _ENOUGH_MEMBERS) if can_shrink else self.n_estimators
         )
         folds, scores = (
             deal_folds(labels.is_case, labels.is_control, 3, rng),
@@ -318,9 +310,13 @@ class SplitBalEnsemble(MetaEstimatorMixin, RiskClassifier):
                 cast_votes(committee, matrix[part]), self.combine, distances, where
             )
         n_voters = n_members if has_say is None else has_say.sum(axis=0)
-        return (
-            steady_score(scores, self.combine, n_voters) if self.calibrate else scores
-        )
+        if self.combine.startswith("product"):
+            # It grows with the voters: calibration wants one's worth, and else all's.
+            scores *= (1 if self.calibrate else self.n_estimators_) / n_voters
+        elif self.calibrate:
+            # Unanimous members would run off to infinity, and swamp the sigmoid.
+            scores = soft_clip(scores, 4.0)
+        return scores
 
     def _case_score(self, values: np.ndarray) -> np.ndarray:
         return self._score(self.committee_, self._encode(values))

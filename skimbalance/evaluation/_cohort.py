@@ -12,6 +12,7 @@ from skimbalance._table import Level, learn_schema, open_table
 from skimbalance.evaluation._wording import NOT_AVAILABLE
 
 _MIN_EXPECTED_COUNT = 5
+_N_DRAWS, _MAX_DRAWN_CELLS = 9999, 20_000_000
 
 
 def cohort_table(
@@ -20,9 +21,9 @@ def cohort_table(
     """Describe the cases against the controls, column by column.
 
     Numbers get their mean (SD) and Welch's t-test. Categories, and numbers that are all
-    0 or 1, get the count (%) of each level and Pearson's chi-square test. A 2 x 2 table
-    with an expected count below 5 gets Fisher's exact test instead; a larger one is
-    marked as sparse. Gaps and unlabelled rows are left out.
+    0 or 1, get the count (%) of each level and Pearson's chi-square test. A table with
+    an expected count below 5 gets Fisher's exact test instead, from up to 9,999 seeded
+    draws if it has more than two levels. Gaps and unlabelled rows are left out.
 
     Parameters
     ----------
@@ -123,7 +124,15 @@ def _describe_levels(
         return rows, ("chi-square", result.pvalue)
     if seen.shape == (2, 2):
         return rows, ("Fisher's exact", stats.fisher_exact(seen).pvalue)
-    return rows, ("chi-square (sparse)", result.pvalue)
+    return rows, ("Fisher's (simulated)", _simulate_fisher(seen))
+
+
+def _simulate_fisher(counts: np.ndarray) -> float:
+    """Return the share of tables with these totals that are no likelier than this."""
+    tables = stats.random_table(counts.sum(axis=1), counts.sum(axis=0), seed=0)
+    drawn = tables.rvs(min(_N_DRAWS, _MAX_DRAWN_CELLS // counts.size))
+    is_as_odd = tables.logpmf(drawn) <= tables.logpmf(counts) + 1e-7
+    return float((1 + is_as_odd.sum()) / (1 + len(drawn)))
 
 
 def _arrange(levels: list[Level], order: list[Any] | None) -> Iterator[int]:

@@ -81,7 +81,8 @@ def compare(
         A number gives shuffled, stratified folds of whole groups. A splitter may test a
         row several times.
     groups : array-like of shape (n_samples,), default=None
-        Each row's patient. Groups are split and resampled whole.
+        Each row's patient. Groups are split and resampled whole, also by the ``cv`` of
+        a search among the models.
     subgroups : str, int, list, array-like, dict or DataFrame, default=None
         Columns of ``X``, or values per row, by which to break down the results. Numbers
         are cut at their tertiles, and levels beyond the ten commonest are pooled.
@@ -111,12 +112,13 @@ def compare(
 
     Notes
     -----
-    Each measure is taken on the out-of-fold predictions of all splits together. Its
-    variance comes from resampling patients, the same ones for every model. The spread
-    over splits would be far too narrow, as they share their cases. Measures that lie
-    from 0 to 1 get Wilson's interval at the effective sample size, and the rest a t
-    interval. The models are not refitted in the resamples, and p-values are not
-    corrected for choosing the best of several.
+    Each measure is taken on the out-of-fold predictions of all splits together; for
+    ranking, they are first put on one scale (see ``scores`` in :class:`Comparison`).
+    Its variance comes from resampling patients, the same ones for every model. The
+    spread over splits would be far too narrow, as they share their cases. Measures
+    that lie from 0 to 1 get Wilson's interval at the effective sample size, and the
+    rest a t interval. The models are not refitted in the resamples, and p-values are
+    not corrected for choosing the best of several.
 
     Examples
     --------
@@ -137,16 +139,19 @@ def compare(
     variables = read_subgroups(subgroups, X, len(labels.is_case))
     splits = make_splits(cv, X, labels, y, groups, random_state)
 
-    folds, errors = _run_models(models, X, labels, splits, n_jobs, verbose)
+    folds, errors = _run_models(models, X, labels, patients, splits, n_jobs, verbose)
     if not folds or reference in errors:
         problem = "The reference model failed" if folds else "Every model failed"
         details = (f"{name}: {shorten(error, 400)}" for name, error in errors.items())
         raise ValueError("\n".join([f"{problem}.", *details]))
-    predictions = {n: pool([f.predictions for f in own]) for n, own in folds.items()}
 
     outcomes = _describe_outcomes(splits, labels, patients)
     rows = outcomes.index.get_level_values("row").to_numpy()
     is_case = labels.is_case[rows]
+    predictions = {
+        name: pool([fold.predictions for fold in own], is_case)
+        for name, own in folds.items()
+    }
     resamples = Resamples.draw(
         patients[rows],
         n_resamples=n_resamples,
@@ -161,15 +166,16 @@ def compare(
     measures = {name: measures[name] for name in order}
     predictions = {name: predictions[name] for name in order}
     reference = order[0] if reference is None else reference
-    scores = pd.DataFrame({n: p.scores for n, p in predictions.items()}, outcomes.index)
+    scores = {name: own.scores for name, own in predictions.items()}
+    risks = {n: own.risks for n, own in predictions.items() if own.risks is not None}
     return Comparison(
         metrics=tabulate(resamples, measures),
         differences=tabulate_differences(resamples, measures, reference),
         subgroups=_by_subgroup(variables, rows, resamples, is_case, predictions, fpr),
         timings=_tabulate_times(folds),
         outcomes=outcomes,
-        scores=scores,
-        risks=scores[[name for name in order if predictions[name].are_risks]],
+        scores=pd.DataFrame(scores, outcomes.index),
+        risks=pd.DataFrame(risks, outcomes.index),
         chance=chance_levels(is_case, rows, fpr),
         errors=errors,
         reference=reference,
@@ -206,13 +212,14 @@ def _run_models(
     models: Mapping[str, Any],
     X: Any,
     labels: Labels,
+    patients: np.ndarray,
     splits: list[Any],
     n_jobs: int | None,
     verbose: bool | str,
 ) -> tuple[dict[str, list[_Fold]], dict[str, str]]:
     """Return the folds of the models that ran on all, and the others' first errors."""
     tasks = [(name, split) for name in models for split in splits]
-    jobs = [(models[name], X, labels, *split) for name, split in tasks]
+    jobs = [(models[name], X, labels, patients, split) for name, split in tasks]
     results = run_tasks(_run_fold, jobs, n_jobs, verbose, prefer="processes")
     folds: dict[str, list[_Fold]] = {name: [] for name in models}
     errors: dict[str, str] = {}
@@ -225,11 +232,13 @@ def _run_models(
 
 
 def _run_fold(
-    model: Any, X: Any, labels: Labels, train_rows: np.ndarray, test_rows: np.ndarray
+    model: Any, X: Any, labels: Labels, patients: np.ndarray, split: Any
 ) -> _Fold | str:
     """Return an error as text, since not every exception survives pickling."""
     try:
-        trained, X_test = train(model, X, labels, train_rows), take_rows(X, test_rows)
+        train_rows, test_rows = split
+        trained = train(model, X, labels, train_rows, patients)
+        X_test = take_rows(X, test_rows)
         start = perf_counter()
         return _Fold(trained.predict(X_test), trained.fit_time, perf_counter() - start)
     except Exception as error:

@@ -35,8 +35,10 @@ class Comparison:
         and its position in X, ``row``.
     scores : DataFrame
         Each model's out-of-fold scores for those rows; higher is more like a case.
+        Where a model's scores of controls differ between splits beyond chance, each
+        split's are shifted and stretched to a common mean and spread.
     risks : DataFrame
-        The columns of ``scores`` that are probabilities.
+        The out-of-fold probabilities, untouched, of the models that give them.
     chance : dict of str to float
         What a random ranking would reach.
     errors : dict of str to str

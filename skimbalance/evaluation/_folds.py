@@ -1,11 +1,14 @@
 """Training any kind of model on one split, and scoring the rows held out."""
 
 from collections.abc import Sequence
+from copy import copy
+from numbers import Integral
 from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
@@ -13,6 +16,7 @@ from skimbalance._base import TableEstimator
 from skimbalance._labels import Labels
 from skimbalance._parameters import Seed
 from skimbalance._table import take_rows
+from skimbalance.evaluation._pooling import align_splits
 from skimbalance.metrics._inputs import check_scores
 from skimbalance.metrics._responses import (
     case_flags,
@@ -39,11 +43,11 @@ class Predictions(NamedTuple):
 
     scores: np.ndarray
     flags: np.ndarray | None
-    are_risks: bool
+    risks: np.ndarray | None
 
     def take(self, rows: np.ndarray) -> "Predictions":
-        flags = None if self.flags is None else self.flags[rows]
-        return Predictions(self.scores[rows], flags, self.are_risks)
+        flags, risks = (None if part is None else part[rows] for part in self[1:])
+        return Predictions(self.scores[rows], flags, risks)
 
 
 class Trained(NamedTuple):
@@ -58,15 +62,18 @@ class Trained(NamedTuple):
         respond = case_risks if are_risks else case_scores
         scores = respond(self.model, X, self.pos_label)
         check_scores(scores, "The model's output", is_risk=are_risks)
-        return Predictions(scores, case_flags(self.model, X, self.pos_label), are_risks)
+        flags = case_flags(self.model, X, self.pos_label)
+        return Predictions(scores, flags, scores if are_risks else None)
 
 
 def make_splits(
     cv: Any, X: Any, labels: Labels, y: Any, groups: Any, random_state: Seed
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """Draw the splits once, so that every model gets the same."""
-    if not isinstance(cv, SemiSupervisedSplit | ControlOnlySplit):
-        cv = SemiSupervisedSplit(cv, random_state=random_state)
+    cv = _splitter(cv, random_state)
+    if isinstance(cv, ControlOnlySplit) and cv.pos_label is None:
+        cv = copy(cv)
+        cv.pos_label = labels.pos_label
     splits = [(train, test) for train, test in cv.split(X, y, groups) if len(test)]
     n_cases = sum(labels.is_case[test].sum() for _, test in splits)
     n_controls = sum(labels.is_control[test].sum() for _, test in splits)
@@ -78,7 +85,9 @@ def make_splits(
     return splits
 
 
-def train(model: Any, X: Any, labels: Labels, rows: np.ndarray) -> Trained:
+def train(
+    model: Any, X: Any, labels: Labels, rows: np.ndarray, patients: np.ndarray
+) -> Trained:
     """Fit a clone on those of ``rows`` that it can learn from."""
     model, pos_label, y = clone(model), labels.pos_label, None
     if is_one_class(model):
@@ -91,19 +100,41 @@ def train(model: Any, X: Any, labels: Labels, rows: np.ndarray) -> Trained:
         y = _spell_with_gaps(labels, rows)
     _name_the_case(model, pos_label)
     X_train = take_rows(X, rows)
+    if y is not None and np.bincount(patients[rows]).max(initial=0) > 1:
+        _keep_groups_whole(model, X_train, y, patients[rows])
     start = perf_counter()
     model.fit(X_train, y)
     return Trained(model, pos_label, perf_counter() - start)
 
 
-def pool(parts: Sequence[Predictions]) -> Predictions:
-    """Join the predictions of several splits."""
+def pool(parts: Sequence[Predictions], is_case: np.ndarray) -> Predictions:
+    """Join the predictions of several splits. ``is_case`` covers them all."""
+    scores = np.concatenate([part.scores for part in parts])
     flags = [part.flags for part in parts if part.flags is not None]
+    are_risks = all(part.risks is not None for part in parts)
+    splits = np.repeat(np.arange(len(parts)), [len(part.scores) for part in parts])
     return Predictions(
-        np.concatenate([part.scores for part in parts]),
+        align_splits(scores, splits, is_case, are_risks),
         np.concatenate(flags) if len(flags) == len(parts) else None,
-        all(part.are_risks for part in parts),
+        scores if are_risks else None,
     )
+
+
+def _keep_groups_whole(model: Any, X: Any, y: np.ndarray, groups: np.ndarray) -> None:
+    """Fix the folds of a model that cross-validates inside, as it gets no groups."""
+    if isinstance(model, Pipeline):
+        if not any(hasattr(step, "fit_resample") for _, step in model.steps):
+            _keep_groups_whole(model[-1], X, y, groups)
+        return
+    cv = model.get_params(deep=False).get("cv", "absent")
+    if cv is None or isinstance(cv, Integral) or hasattr(cv, "get_n_splits"):
+        model.set_params(cv=list(_splitter(cv or 5, 0).split(X, y, groups)))
+
+
+def _splitter(cv: Any, random_state: Seed) -> Any:
+    if isinstance(cv, SemiSupervisedSplit | ControlOnlySplit):
+        return cv
+    return SemiSupervisedSplit(cv, random_state=random_state)
 
 
 def _name_the_case(model: Any, pos_label: Any) -> None:
@@ -134,10 +165,11 @@ def _is_search(model: Any) -> bool:
 
 
 def core(model: Any) -> Any:
-    """Return the model inside any pipelines and searches."""
+    """Return the model inside any pipelines, searches and thresholds."""
     if isinstance(model, Pipeline):
         return core(model[-1])
-    return core(model.estimator) if _is_search(model) else model
+    is_wrapper = _is_search(model) or isinstance(model, FixedThresholdClassifier)
+    return core(model.estimator) if is_wrapper else model
 
 
 def _uses_unlabelled(model: Any) -> bool:

@@ -27,8 +27,8 @@ def measure_all(
         measures |= measure_ranking(resamples, is_case, predictions.scores, fpr)
     if predictions.flags is not None:
         measures |= _measure_decisions(resamples, is_case, predictions.flags)
-    if has_both and predictions.are_risks:
-        measures |= _measure_risks(resamples, is_case, predictions.scores)
+    if has_both and predictions.risks is not None:
+        measures |= _measure_risks(resamples, is_case, predictions.risks)
     return measures
 
 

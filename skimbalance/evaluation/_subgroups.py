@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skimbalance._table import Table, find_columns, open_table
+from skimbalance._table import Table, find_columns, is_number, open_table, to_numbers
 from skimbalance.metrics._inputs import read_vector
 
 _MAX_LEVELS = 10
@@ -18,7 +18,10 @@ def read_subgroups(subgroups: Any, X: Any, n_rows: int) -> dict[str, pd.Categori
     """Return each row's level of each variable."""
     if subgroups is None:
         return {}
-    if np.ndim(subgroups) == 1 and len(subgroups) == n_rows:
+    # A list of columns names none twice.
+    if np.ndim(subgroups) == 1 and (
+        len(subgroups) == n_rows or len(set(subgroups)) < len(subgroups)
+    ):
         subgroups = {getattr(subgroups, "name", None) or "subgroup": subgroups}
     if isinstance(subgroups, Mapping):
         return {
@@ -47,11 +50,12 @@ def _as_table(values: Any, name: str, n_rows: int) -> Table:
 def _divide(table: Table, position: int) -> pd.Categorical:
     codes, cells = table.factorize(position)
     levels = list(dict.fromkeys(cell for cell in cells if cell is not None))
-    is_text = any(isinstance(level, str) for level in levels)
+    is_numeric = all(map(is_number, levels))
     if not table.is_category(position):
-        if not is_text and len(levels) > _MAX_LEVELS:
-            return _name_gaps(_bands(np.array(cells, dtype=float)[codes]))
-        levels.sort(key=str if is_text else float)
+        if is_numeric and len(levels) > _MAX_LEVELS:
+            numbers = to_numbers(cells, table.names[position])
+            return _name_gaps(_bands(numbers[codes]))
+        levels.sort(key=float if is_numeric else str)
     names = list(dict.fromkeys(map(str, levels)))
     recoded = pd.Index(names).get_indexer([c if c is None else str(c) for c in cells])
     return _name_gaps(_pool_rare(pd.Categorical.from_codes(recoded[codes], names)))
@@ -60,8 +64,10 @@ def _divide(table: Table, position: int) -> pd.Categorical:
 def _bands(numbers: np.ndarray) -> pd.Categorical:
     """Cut at the tertiles."""
     shares = np.arange(1, _N_BANDS) / _N_BANDS
-    cuts = np.unique(np.nanquantile(numbers, shares, method="lower"))
-    edges = [f"{cut:g}" for cut in cuts]
+    tertiles = np.nanquantile(numbers, shares, method="lower")
+    # A cut at the highest value would leave nobody above it.
+    cuts = np.unique(tertiles.clip(max=numbers[numbers < np.nanmax(numbers)].max()))
+    edges = [f"{cut:g}" if abs(cut) < 1e5 else f"{cut:.15g}" for cut in cuts]
     inner = [f"over {low} to {high}" for low, high in pairwise(edges)]
     names = np.array([f"up to {edges[0]}", *inner, f"over {edges[-1]}"])
     codes = np.where(np.isnan(numbers), -1, cuts.searchsorted(numbers))

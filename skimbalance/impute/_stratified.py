@@ -147,8 +147,9 @@ class StratifiedMedianImputer(TransformerMixin, TableEstimator):
         Returns
         -------
         table : ndarray or DataFrame
-            The same kind of table, with its index and dtypes, so an integer column
-            gets a rounded median. A numeric column that was empty in training gets 0.
+            The same kind of table, with its index and dtypes, so a column that
+            held integers in training gets a rounded median. Any other is widened to
+            floats if need be. A numeric column that was empty in training gets 0.
         """
         table, values = self._read_table(X)
         return self._fill(table, values, *self._find_cells(values))
@@ -216,7 +217,8 @@ class StratifiedMedianImputer(TransformerMixin, TableEstimator):
             np.nan
         )
         fills[1:][sizes[1:] < self.min_samples] = np.nan
-        self.fill_values_ = fills
+        is_whole = [table.is_whole(j) for j in range(values.shape[1])]
+        self.fill_values_ = np.where(is_whole, fills.round(), fills)
 
         gap_share = 1 - sizes[0] / len(values)
         is_kept = gap_share <= (1 if self.max_missing is None else self.max_missing)
@@ -309,7 +311,10 @@ class StratifiedMedianImputer(TransformerMixin, TableEstimator):
 
         def rebuild(j: int) -> Any:
             column = np.ascontiguousarray(values[:, j], float)
-            filled = table.cast(j, fill_gaps(column, cells, fills[j]), levels.get(j))
+            complete = fill_gaps(column, cells, fills[j])
+            if table.is_whole(j) and (fills[j] % 1 > 0).any():
+                return complete  # Its other rows just happen to be whole numbers.
+            filled = table.cast(j, complete, levels.get(j))
             is_delicate = j not in levels and table.may_be_rounded(j)
             return table.patch(j, np.isnan(column), filled) if is_delicate else filled
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from skimbalance._labels import read_labels
 from skimbalance._parameters import SHARE, Seed, check_parameters, make_rng, whole
+from skimbalance.exceptions import warn
 from skimbalance.metrics._delong import Interval
 from skimbalance.metrics._inputs import read_groups, read_vector
 
@@ -27,7 +28,8 @@ def bootstrap_interval(
     """Compute any metric, with a stratified percentile bootstrap interval.
 
     Cases and controls are resampled separately, so no resample lacks either, and the
-    interval takes the base rate as given.
+    interval takes the base rate as given. It is too narrow when only a case or two
+    lie between the estimate and a perfect score; ``compare`` allows for that.
 
     Parameters
     ----------
@@ -70,7 +72,7 @@ def bootstrap_interval(
             "The first argument, metric, must be a function such as roc_auc_score; "
             f"got {type(metric).__name__}."
         )
-    labels = read_labels(y_true)
+    labels = read_labels(y_true, is_symmetric=True)
     rows = np.flatnonzero(labels.is_labelled)
     is_second = labels.is_case == (labels.pos_label == labels.classes[1])
     y = labels.classes[is_second.astype(int)]
@@ -90,4 +92,9 @@ def bootstrap_interval(
     estimate = evaluate(rows)
     values = [evaluate(resample()) for _ in range(n_resamples)]
     low, high = np.nanquantile(values, [(1 - confidence) / 2, (1 + confidence) / 2])
+    if low == high:
+        warn(
+            f"The resamples of {len(with_a_case)} cases all give {low:g}, so they show "
+            "nothing of its uncertainty. Use an exact interval, or compare."
+        )
     return Interval(estimate, float(low), float(high))

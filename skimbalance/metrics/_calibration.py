@@ -9,8 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from skimbalance.metrics._inputs import read_scores
 
-# Forests give risks of exactly 0 and 1, whose log-odds are infinite.
-_LEAST_RISK = 1e-8
+_MAX_LOG_ODDS = 18.0
 _WIDEST_SHIFT = 60.0
 
 
@@ -41,8 +40,9 @@ def calibration_summary(
     y_true : array-like of shape (n_samples,)
         Two labels. Unlabelled rows are left out.
     y_prob : array-like of shape (n_samples,)
-        The probability of ``pos_label`` or, without it, of the greater label. It is
-        clipped to lie at least 1e-8 from 0 and 1.
+        The probability of ``pos_label`` or, without it, of the greater label. Log-odds
+        are held within 18 of zero. For the slope, a forest's risk of exactly 0 counts
+        as half its lowest other risk, and likewise 1.
     pos_label : label, default=None
         The cases' label; by default the rarer one.
 
@@ -70,7 +70,7 @@ def calibration_summary(
 
 def fit_intercept(is_case: np.ndarray, risks: np.ndarray) -> tuple[float, np.ndarray]:
     """Return the intercept, and how far each row moves it."""
-    log_odds, n_cases = _log_odds(risks), is_case.sum()
+    log_odds, n_cases = logit(risks).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS), is_case.sum()
     intercept = brentq(
         lambda shift: expit(log_odds + shift).sum() - n_cases,
         -_WIDEST_SHIFT,
@@ -82,7 +82,7 @@ def fit_intercept(is_case: np.ndarray, risks: np.ndarray) -> tuple[float, np.nda
 
 def fit_slope(is_case: np.ndarray, risks: np.ndarray) -> tuple[float, np.ndarray]:
     """Return the slope, and how far each row moves it."""
-    log_odds = _log_odds(risks)
+    log_odds = finite_log_odds(risks).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
     cases, controls = log_odds[is_case], log_odds[~is_case]
     if cases.min() >= controls.max() or cases.max() <= controls.min():
         return np.nan, np.full(len(risks), np.nan)
@@ -95,5 +95,10 @@ def fit_slope(is_case: np.ndarray, risks: np.ndarray) -> tuple[float, np.ndarray
     return float(line.coef_.item() / log_odds.std()), influence
 
 
-def _log_odds(risks: np.ndarray) -> np.ndarray:
-    return logit(risks.clip(_LEAST_RISK, 1 - _LEAST_RISK))
+def finite_log_odds(risks: np.ndarray) -> np.ndarray:
+    """Place risks of 0 and 1 just beyond the others, where they cannot dominate."""
+    log_odds = logit(risks)
+    is_finite = np.isfinite(log_odds)
+    low = log_odds.min(where=is_finite, initial=0) - np.log(2)
+    high = log_odds.max(where=is_finite, initial=0) + np.log(2)
+    return log_odds.clip(low, high)

@@ -61,7 +61,7 @@ def read_scores(
 
     A measure ``is_symmetric`` if it doesn't matter which class is called the case.
     """
-    labels = read_labels(y_true, pos_label=pos_label)
+    labels = read_labels(y_true, pos_label=pos_label, is_symmetric=is_symmetric)
     scores = read_vector(y_score, name, len(labels.is_case), float)[labels.is_labelled]
     check_scores(scores, name, is_risk=is_risk)
     if pos_label is None and labels.pos_label == labels.classes[0]:

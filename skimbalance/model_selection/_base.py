@@ -38,7 +38,12 @@ class Splitter(BaseCrossValidator):
         """
         check_parameters(vars(self), self._rules)
         pos_label = getattr(self, "pos_label", None)
-        labels = read_labels(y, count_rows(X), pos_label=pos_label)
+        labels = read_labels(
+            y,
+            count_rows(X),
+            pos_label=pos_label,
+            is_symmetric=not hasattr(self, "pos_label"),
+        )
         yield from self._split(X, labels, groups)
 
     def _split(self, X: Any, labels: Labels, groups: Any) -> Splits:

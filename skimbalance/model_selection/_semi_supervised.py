@@ -73,7 +73,8 @@ class SemiSupervisedSplit(Splitter):
             return len(self.cv)
         if X is None or y is None:
             return self.cv.get_n_splits(X, y, groups)
-        return self.cv.get_n_splits(*_labelled_part(X, read_labels(y), groups))
+        labels = read_labels(y, is_symmetric=True)
+        return self.cv.get_n_splits(*_labelled_part(X, labels, groups))
 
     def _split(self, X: Any, labels: Labels, groups: Any) -> Splits:
         patients = read_groups(groups, len(labels.is_case))

@@ -49,6 +49,8 @@ def mixing_matrix(correlation: np.ndarray) -> np.ndarray:
 
 def from_normal_scores(scores: np.ndarray, sorted_values: np.ndarray) -> np.ndarray:
     """Invert ``normal_scores`` for one column, interpolating between its values."""
+    if not len(sorted_values):
+        return np.full(len(scores), np.nan)
     position = ndtr(scores) * len(sorted_values) - 0.5
     return np.interp(position, np.arange(len(sorted_values)), sorted_values)
 

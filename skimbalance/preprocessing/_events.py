@@ -1,6 +1,6 @@
 """From dated codes, such as diagnoses and prescriptions, to one row per patient."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -10,13 +10,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skimbalance._base import TableEstimator, fit_method
-from skimbalance._parameters import Rule, whole
+from skimbalance._parameters import Rule, optional, whole
 from skimbalance._table import (
     Table,
-    count_rows,
     find_columns,
     open_table,
     read_days,
+    similar_levels,
     to_level,
     unique_names,
 )
@@ -37,14 +37,29 @@ class _History(NamedTuple):
     codes: list[Any]
 
 
+def _positions(
+    cells: list[Any], known: list[Any], unknown: int = -1, respell: bool = True
+) -> np.ndarray:
+    """Find each cell among those ``known``, so that 17 in one file matches "017"."""
+    place = {level: i for i, level in enumerate(known)}
+    strangers = [cell for cell in cells if cell is not None and cell not in place]
+    for cell, matches in similar_levels(strangers, known, respell=respell).items():
+        if len(matches) > 1:
+            raise ValueError(
+                f"The events hold {cell!r}, which could be any of {matches}. Read "
+                "identifiers and codes as text, as they were written."
+            )
+        place[cell] = place[matches[0]] if matches else unknown
+    return np.array([place.get(cell, unknown) for cell in cells])
+
+
 def _join(
     patients: tuple[np.ndarray, list[Any]], events: tuple[np.ndarray, list[Any]]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the row of patients and the row of events, for each pair that match."""
-    # As text, so that 17 in one file matches "17" in the other.
-    numbers = {str(cell): i for i, cell in enumerate(patients[1]) if cell is not None}
+    known = [cell for cell in dict.fromkeys(patients[1]) if cell is not None]
     of_patients, of_events = (
-        np.array([numbers.get(str(cell), unknown) for cell in cells])[codes]
+        _positions(cells, known, unknown, respell=False)[codes]
         for (codes, cells), unknown in ((patients, -1), (events, -2))
     )
     order = np.argsort(of_patients, kind="stable")
@@ -76,7 +91,8 @@ class EventHistoryFeaturizer(TransformerMixin, TableEstimator):
         The column of ``events`` that says what happened.
     date : str or int, default="date"
         The column of ``events`` that says when. Dates may be datetimes, ISO 8601 text,
-        or numbers of days in both tables. An event without one is left out.
+        or numbers of days in both tables. An event without one is left out. Times with
+        a zone are moved to that of the index dates; numbers keep their fractions.
     codes : list, default=None
         The codes to summarise, up to 1,500. None takes those seen in ``fit``.
     min_patients : int, default=1
@@ -102,7 +118,10 @@ class EventHistoryFeaturizer(TransformerMixin, TableEstimator):
     1           0.0               0.0         30.0
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {"min_patients": whole(1)}
+    _rules: ClassVar[dict[str, Rule]] = {
+        "codes": optional(Rule(lambda v: np.ndim(v) == 1, "a list of codes")),
+        "min_patients": whole(1),
+    }
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"events": True}
     __metadata_request__transform: ClassVar[dict[str, bool]] = {"events": True}
 
@@ -206,12 +225,17 @@ class EventHistoryFeaturizer(TransformerMixin, TableEstimator):
         table = open_table(X)
         validate_data(self, table.native, reset=True, skip_check_array=True)
         used = self._column(table, "patient"), self._column(table, "index_date")
+        self.names_ = table.names
         self.kept_ = [j for j in range(len(table.names)) if j not in used]
         history = self._history(table, events)
         self.codes_ = self._choose_codes(history)
+        self.other_codes_ = self._leave_out(history)
         features = self._summarise(history, len(table))
         self.longest_spans_ = np.nan_to_num(np.fmax.reduce(features[:, 2], axis=1))
         return table, features
+
+    def _column_names(self) -> list[str]:
+        return self.names_
 
     def _column(self, table: Table, parameter: str) -> int:
         return find_columns(table.names, [getattr(self, parameter)], parameter)[0]
@@ -219,11 +243,13 @@ class EventHistoryFeaturizer(TransformerMixin, TableEstimator):
     def _history(self, table: Table, events: Any) -> _History:
         if events is None:
             raise ValueError("Pass the table of patient, code and date as events=.")
-        if not count_rows(events):
+        if isinstance(events, Sized) and not len(events):
             return _History(np.empty(0, int), np.empty(0, int), np.empty(0), [None])
         log = open_table(events)
-        index_days, has_dates = read_days(table, self._column(table, "index_date"))
-        event_days, log_has_dates = read_days(log, self._column(log, "date"))
+        index_days, has_dates, zone = read_days(
+            table, self._column(table, "index_date")
+        )
+        event_days, log_has_dates, _ = read_days(log, self._column(log, "date"), zone)
         if has_dates != log_has_dates:
             raise ValueError(
                 f"Columns {self.index_date!r} and {self.date!r} must both hold dates, "
@@ -234,8 +260,13 @@ class EventHistoryFeaturizer(TransformerMixin, TableEstimator):
                 f"Column {self.index_date!r} has a gap in row {row}. Controls need an "
                 "index date too, or the length of a history reveals the label."
             )
-        ids = (t.factorize(self._column(t, "patient")) for t in (table, log))
-        rows, matches = _join(*ids)
+        ids, log_ids = (t.factorize(self._column(t, "patient")) for t in (table, log))
+        for row in np.flatnonzero(np.array([c is None for c in ids[1]])[ids[0]])[:1]:
+            raise ValueError(
+                f"Column {self.patient!r} has a gap in row {row}, whose events cannot "
+                "be found. Fill in the identifier, or drop the row."
+            )
+        rows, matches = _join(ids, log_ids)
         if not len(rows):
             warn(
                 f"No event belongs to any {self.patient!r} in X. Check that both "
@@ -264,16 +295,24 @@ class EventHistoryFeaturizer(TransformerMixin, TableEstimator):
             )
         return chosen
 
+    def _leave_out(self, history: _History) -> list[Any]:
+        """List the codes not chosen, so that "h33" is never taken for "H33"."""
+        seen = set(history.codes) - {None}
+        absent = [code for code in self.codes_ if code not in seen]
+        others = sorted(seen - set(self.codes_), key=str)
+        stands_for = _positions(others, absent)
+        if never := [c for i, c in enumerate(absent) if i not in stands_for]:
+            warn(f"No event has any of the codes {never[:5]}. Check their spelling.")
+        return [code for code, i in zip(others, stands_for, strict=True) if i < 0]
+
     def _summarise(self, history: _History, n_rows: int) -> np.ndarray:
         """Return (n_codes, 3, n_rows) features, with NaN for an absent code's span."""
         observed = np.full(n_rows, float(_MIN_OBSERVED_DAYS))
         np.maximum.at(observed, history.row, history.days_before)
-        place = {str(code): i for i, code in enumerate(self.codes_)}
-        code = np.array([place.get(str(c), -1) for c in history.codes])[history.code]
-        cells, days = (
-            (code * n_rows + history.row)[code >= 0],
-            history.days_before[code >= 0],
-        )
+        code = _positions(history.codes, self.codes_ + self.other_codes_)[history.code]
+        is_chosen = (code >= 0) & (code < len(self.codes_))
+        cells = (code * n_rows + history.row)[is_chosen]
+        days = history.days_before[is_chosen]
         shape = len(self.codes_), n_rows
         earliest, latest = np.zeros(np.prod(shape)), np.full(np.prod(shape), np.inf)
         np.maximum.at(earliest, cells, days)

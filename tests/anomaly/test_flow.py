@@ -127,3 +127,26 @@ def test_conditions_must_leave_something_to_model(records):
     X, _ = records
     with pytest.raises(ValueError, match="leaves none"):
         ConditionalFlowDetector(condition_on="age").fit(X[["age"]])
+
+
+def test_an_unknown_condition_is_no_reason_to_flag():
+    rng = np.random.default_rng(0)
+    is_male = rng.random(10_000) < 0.5
+    X = pd.DataFrame(
+        {
+            "sex": np.where(is_male, "m", "f"),
+            "testosterone": rng.lognormal(3 + 3 * is_male, 0.4),
+            "hemoglobin": rng.normal(13 + 2 * is_male),
+        }
+    )
+    detector = ConditionalFlowDetector(condition_on="sex", random_state=0).fit(X[:5000])
+    fresh = X[5000:].assign(sex=X["sex"].mask(X.index % 2 == 0))
+    assert detector.predict(fresh)[::2].mean() == pytest.approx(0.05, abs=0.025)
+    explained = detector.explain(fresh).sum(axis=1)
+    np.testing.assert_allclose(explained, detector.decision_function(fresh), atol=1e-9)
+
+
+def test_a_loss_that_explodes_but_stays_finite_is_divergence():
+    X = np.random.default_rng(0).normal(size=(300, 4))
+    with pytest.raises(FloatingPointError, match="diverged"):
+        ConditionalFlowDetector(learning_rate=1e3, random_state=0).fit(X)

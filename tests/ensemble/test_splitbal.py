@@ -14,6 +14,7 @@ from sklearn.svm import LinearSVC
 from xgboost import XGBClassifier
 
 from skimbalance import SplitBalEnsemble
+from skimbalance.datasets import load_nhanes
 from skimbalance.ensemble._bins import draw_members
 from skimbalance.ensemble._combine import RULES
 from skimbalance.preprocessing import RecordEncoder
@@ -32,7 +33,12 @@ def test_bins_partition_the_majority(n_cases, n_controls, split, leave_out):
     cases, controls = np.split(rng.permutation(len(matrix)), [n_cases])
     options = {"split": split, "leave_out": leave_out, "n_members": None, "at_least": 1}
     draws = draw_members(matrix, cases, controls, rng=rng, **options)
-    assert sorted(np.concatenate([d.controls for d in draws])) == sorted(controls)
+    used = np.concatenate([d.controls for d in draws])
+    if split == "kmeans" and leave_out:  # Each round clusters two thirds of them.
+        assert set(used) == set(controls)
+    else:
+        assert sorted(used) == sorted(controls)
+    assert all({*d.cases, *d.controls} <= set(d.seen) for d in draws)
     assert all(
         set(d.cases) < set(cases) if leave_out else set(d.cases) == set(cases)
         for d in draws
@@ -143,3 +149,15 @@ def test_target_fpr_holds_without_calibration(rule):
 def test_prevalence_needs_calibration(records):
     with pytest.raises(ValueError, match="calibrate=True"):
         SplitBalEnsemble(prevalence=0.01, calibrate=False).fit(*records)
+
+
+@pytest.mark.parametrize(
+    ("split", "rule"), [("kmeans", "product"), ("random", "max"), ("random", "min")]
+)
+def test_risks_and_threshold_hold_under_other_rules(split, rule):
+    X, y = load_nhanes(return_X_y=True)
+    model = SplitBalEnsemble(split=split, combine=rule, target_fpr=0.05, random_state=0)
+    model.fit(X[::2], y[::2])
+    assert 0.02 < model.predict(X[1::2])[y[1::2] == 0].mean() < 0.075
+    risks = model.predict_proba(X[1::2])[:, 1]
+    assert risks.mean() == pytest.approx(model.prevalence_, rel=0.15)

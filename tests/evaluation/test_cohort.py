@@ -54,3 +54,13 @@ def test_columns_with_nothing_to_test():
         table = cohort_table(pd.DataFrame(odd), y)
     assert table["p_value"].isna().all()
     assert table.loc[("late", "mean (SD)"), "cases"] == "n/a (n/a)"
+
+
+def test_a_sparse_table_gets_an_exact_p_value():
+    counts = [19, 0, 1, 1779, 200, 1]
+    levels = pd.DataFrame({"level": np.repeat([*"abcabc"], counts)})
+    tables = [(20 - b - c, b, c) for c in range(3) for b in range(21 - c)]
+    chances = stats.multivariate_hypergeom([1798, 200, 2], 20).pmf(tables)
+    exact = chances[chances <= chances[tables.index((19, 0, 1))]].sum()
+    p_value = cohort_table(levels, np.arange(2000) < 20)["p_value"].dropna().item()
+    assert p_value == pytest.approx(exact, abs=0.003)

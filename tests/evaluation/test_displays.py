@@ -208,3 +208,13 @@ def test_fidelity_display_puts_the_worst_column_first(ax):
         0.5,
         1,
     ]
+
+
+def test_panels_share_out_axes_that_are_not_subplots():
+    ax = Figure().add_axes((0.5, 0.1, 0.4, 0.8))
+    scores = {"a": [0.1, 0.2, 0.3], "b": [0.3, 0.2, 0.5]}
+    display = evaluation.RiskDistributionDisplay.from_predictions(
+        [0, 0, 1], scores, ax=ax
+    )
+    left, right = (panel.get_position() for panel in display.axes_)
+    assert (left.x0, right.x1) == pytest.approx((0.5, 0.9))

@@ -74,7 +74,7 @@ def test_intervals_cover_the_truth_with_twenty_cases(shift):
     for _ in range(200):
         y = rng.random(500) < base_rate
         risks = expit(logit(base_rate) + shift * (rng.normal(shift * y) - shift / 2))
-        predictions = Predictions(risks, risks >= base_rate, are_risks=True)
+        predictions = Predictions(risks, risks >= base_rate, risks)
         measures = measure_all(resamples, y, predictions, fpr=0.05)
         _, low, high = np.transpose([resamples.interval(measures[m]) for m in truth])
         covered.append((low <= [*truth.values()]) & (high >= [*truth.values()]))

@@ -149,3 +149,21 @@ def test_one_patient_of_nothing_but_gaps(frame, gap):
     )
     filled = StratifiedMedianImputer().fit(X).transform(frame([dict.fromkeys(X, gap)]))
     assert [filled[name][0] for name in X] == [True, 5.4, "f"]
+
+
+@pytest.mark.parametrize(
+    "make", [pl.DataFrame, lambda columns: pd.DataFrame(columns).convert_dtypes()]
+)
+@pytest.mark.parametrize(("known", "fill"), [([0.25, 0.5, 0.75], 0.5), ([1, 2], 2)])
+def test_a_fill_does_not_depend_on_the_other_rows(make, known, fill):
+    imputer = StratifiedMedianImputer().fit(make({"crp": [*known, None]}))
+    for other in (1, 1.5):
+        filled = imputer.transform(make({"crp": [other, None]}))
+        assert list(filled["crp"]) == [other, fill]
+
+
+def test_integer_labels_keep_their_names():
+    X = pd.DataFrame({250: [1, None, 3], 401: [4, 5, 6]})
+    imputer = StratifiedMedianImputer(add_indicator=True)
+    assert list(imputer.fit_transform(X)) == ["250", "401", "250_missing"]
+    assert list(imputer.get_feature_names_out()) == ["250", "401", "250_missing"]

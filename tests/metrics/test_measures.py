@@ -130,7 +130,16 @@ def test_bootstrap_keeps_the_labels_and_the_number_of_cases():
     def count(y, _, label):
         return np.sum(y == label)
 
-    assert bootstrap_interval(count, y, y, label="ill", n_resamples=20) == (1, 1, 1)
+    with pytest.warns(DataWarning, match="all give 1, so they show nothing"):
+        assert bootstrap_interval(count, y, y, label="ill", n_resamples=20) == (1, 1, 1)
+
+
+def test_risks_of_exactly_zero_do_not_flatten_the_calibration_slope():
+    rng = np.random.default_rng(0)
+    risk = rng.beta(0.6, 12, 50_000)
+    y = rng.random(len(risk)) < risk
+    assert np.mean(risk.round(2) == 0) > 0.1
+    assert calibration_summary(y, risk.round(2)).slope == pytest.approx(1, abs=0.1)
 
 
 @pytest.mark.parametrize(

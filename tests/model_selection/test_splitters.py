@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
+from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
@@ -16,12 +17,15 @@ from sklearn.model_selection import (
 )
 from sklearn.semi_supervised import SelfTrainingClassifier
 
+from skimbalance.anomaly import OutlierClassifier
+from skimbalance.evaluation import compare
 from skimbalance.model_selection import (
     CaseControlSplit,
     CaseThinningSplit,
     ControlOnlySplit,
     SemiSupervisedSplit,
 )
+from tests.support import make_records
 
 y = np.random.default_rng(0).permutation(np.repeat([1, 0, -1], [20, 200, 80]))
 X = np.random.default_rng(1).normal(size=(300, 2)) + 2 * (y == 1)[:, None]
@@ -56,7 +60,7 @@ def test_no_patient_on_both_sides_and_no_unlabelled_row_tested(cv, seed):
 
 @every_splitter
 def test_splits_ignore_label_coding_and_kind_of_table(cv):
-    groups, text = np.arange(300) // 2, np.array(["healthy", "diabetes", None])[y]
+    groups, text = np.arange(300) // 2, np.array(["healthy", "sick", None])[y]
     recoded = cv.split(pl.DataFrame(X), text, groups)
     assert as_lists(recoded) == as_lists(cv.split(X, y, groups))
 
@@ -148,3 +152,18 @@ def test_control_only_protocol_keeps_the_base_rate_and_tests_each_case_once():
 def test_errors(cv, message):
     with pytest.raises(ValueError, match=message):
         list(cv.split(X, y, np.arange(300) % 150))
+
+
+def test_controls_alone_never_get_reversed_scores():
+    X, y = make_records()
+    text = np.where(y, "disease", "healthy")
+    detector = OutlierClassifier(GaussianMixture(), random_state=0)
+    with pytest.raises(ValueError, match="pos_label='disease' to the detector"):
+        cross_validate(detector, X, text, cv=ControlOnlySplit(), scoring="roc_auc")
+    expected = compare({"a": detector}, X, y, cv=ControlOnlySplit()).ranking["roc_auc"]
+    actual = compare({"a": detector}, X, text, cv=ControlOnlySplit()).ranking["roc_auc"]
+    assert actual.item() == expected.item() > 0.5
+    cv = ControlOnlySplit(pos_label="disease")
+    detector.set_params(pos_label="disease")
+    scores = cross_validate(detector, X, text, cv=cv, scoring="roc_auc")["test_score"]
+    assert scores.mean() == pytest.approx(expected.item())

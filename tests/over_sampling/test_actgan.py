@@ -183,3 +183,16 @@ def test_an_empty_polars_column(records):
     with pytest.warns(DataWarning, match="empty"):
         X_more, _ = ActGANSampler(n_steps=1).fit_resample(X, records[1])
     assert X_more["empty"].null_count() == 540
+
+
+def test_a_lab_that_is_hardly_ever_measured_stays_a_gap():
+    X = pd.DataFrame({"a": np.random.default_rng(0).normal(size=50_000), "lab": np.nan})
+    X.loc[[1000, 2000], "lab"] = [2.5, 7]
+    sampler = ActGANSampler(n_steps=1, random_state=0).fit(X, X.index < 50)
+    assert sampler.sample(20)["lab"].isna().all()
+
+
+def test_unlabelled_rows_are_no_class_among_several():
+    y = np.repeat([0, 1, 2, -1], [70, 20, 10, 200])
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    assert ActGANSampler(n_steps=1).fit(X, y).sampling_strategy_ == {1: 50, 2: 60}

@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import sklearn
 from hypothesis import given
@@ -98,9 +99,11 @@ def test_choosing_codes():
     assert EventHistoryFeaturizer(min_patients=4).fit(X, events=events).codes_ == [
         *"abc"
     ]
-    chosen = EventHistoryFeaturizer(codes=["b", "never"]).fit_transform(
-        X, events=events
-    )
+    with pytest.raises(ValueError, match=r"codes must be.*list"):
+        EventHistoryFeaturizer(codes="abc").fit(X, events=events)
+    featurizer = EventHistoryFeaturizer(codes=["b", "never"])
+    with pytest.warns(DataWarning, match=r"No event has.*\['never'\]"):
+        chosen = featurizer.fit_transform(X, events=events)
     assert chosen.shape[1] == 7
     assert not chosen.filter(like="never").any(axis=None)
 
@@ -150,3 +153,70 @@ def test_patients_without_a_history():
     assert not featurizer.transform(X, events=events[:0])["a_count"].any()
     with pytest.warns(DataWarning, match="No event belongs"):
         featurizer.transform(X, events=events.assign(patient="007"))
+
+
+def count_events(fitted_codes, given_codes, **params):
+    X = pd.DataFrame({"patient": [1], "index_date": [9]})
+    first, second = (
+        pd.DataFrame({"patient": 1, "code": codes, "date": 1})
+        for codes in (fitted_codes, given_codes)
+    )
+    featurizer = EventHistoryFeaturizer(**params).fit(X, events=first)
+    return featurizer.transform(X, events=second).filter(like="_count").iloc[0].tolist()
+
+
+def test_codes_match_however_the_file_was_read():
+    assert count_events(["250.00", "V58.6"], [250.0, 250.0]) == [2, 0]
+    assert count_events([250.0], ["250.00", "V58.6"]) == [1]
+    assert count_events([250.0], [250.0], codes=["250.00"]) == [1]
+    assert count_events(["E11"], ["e11", "E11"]) == [2]
+
+
+def test_codes_that_only_look_alike_stay_apart():
+    assert count_events(["250.00"], ["250.0"]) == [0]
+    assert count_events(["H33", "h33"], ["h33"], codes=["H33"]) == [0]
+    with pytest.raises(ValueError, match=r"250, which could be any.*as text"):
+        count_events(["250.0", "250.00"], [250.0])
+
+
+@pytest.mark.parametrize(
+    ("patients", "in_events"),
+    [
+        ([7, 8], ["0007", None]),
+        (["0007", "0008"], [7, None]),
+        (["ab", "AB"], ["ab", "Ab"]),
+        ([2**53 + 1, 2**53], [2**53 + 1, None]),
+    ],
+)
+def test_events_go_to_their_own_patient(patients, in_events):
+    X = pl.DataFrame({"patient": patients, "index_date": 9})
+    events = pl.DataFrame({"patient": in_events, "code": "a", "date": 1})
+    features = EventHistoryFeaturizer().fit_transform(X, events=events)
+    assert features["a_count"].to_list() == [1, 0]
+
+
+def test_a_patient_needs_an_identifier():
+    X, events = make_log()
+    with pytest.raises(ValueError, match="'patient' has a gap in row 3"):
+        EventHistoryFeaturizer().fit(
+            X.assign(patient=X["patient"].mask(X.index == 3)), events=events
+        )
+
+
+@pytest.mark.parametrize("convert", [lambda X: X, pl.from_pandas])
+def test_a_later_event_in_another_zone_is_no_history(convert):
+    index = pd.to_datetime(["2020-01-02 01:00"], utc=True)
+    times = pd.to_datetime(["2020-01-02 03:00", "2020-01-01 12:00"], utc=True)
+    X = pd.DataFrame({"patient": [1], "index_date": index})
+    events = pd.DataFrame({"patient": 1, "code": "a", "date": times.tz_convert("EST")})
+    features = EventHistoryFeaturizer().fit_transform(
+        convert(X), events=convert(events)
+    )
+    assert features["a_count"][0] == 1
+
+
+def test_a_placeholder_date_is_just_a_late_one():
+    dates = np.array(["9999-12-31", "2020-01-01"], "datetime64[s]")
+    X = pd.DataFrame({"patient": [1], "index_date": ["2021-01-01"]})
+    events = pd.DataFrame({"patient": 1, "code": "a", "date": dates})
+    assert EventHistoryFeaturizer().fit_transform(X, events=events)["a_count"][0] == 1

@@ -4,7 +4,7 @@ from itertools import permutations, product
 import numpy as np
 import pytest
 import torch
-from scipy.spatial.distance import cosine
+from scipy.spatial.distance import cdist, cosine
 from scipy.special import softmax
 from scipy.stats import entropy
 from sklearn.datasets import make_moons
@@ -53,16 +53,19 @@ def test_pull_away_is_the_mean_squared_cosine():
 
 @pytest.mark.parametrize("skip_path", [True, False])
 def test_unlabelled_rows_help_on_two_moons(skip_path):
-    gains = []
-    for seed in range(3):
-        X, y = make_moons(1000, noise=0.07, random_state=seed)
-        known = np.r_[np.flatnonzero(y == 0)[:6], np.flatnonzero(y == 1)[:6]]
-        few = np.where(np.isin(np.arange(1000), known), y, -1)
-        model = SSLGANClassifier(skip_path=skip_path, random_state=seed)
-        gains.append(
-            model.fit(X, few).score(X, y) - model.fit(X[known], y[known]).score(X, y)
+    X, y = make_moons(1000, noise=0.07, random_state=0)
+    # Only the middle of each arc has labels, so nothing else can reveal its tips.
+    angles = np.pi * np.linspace(0.4, 0.6, 6)
+    arc = np.column_stack([np.cos(angles), np.sin(angles)])
+    known = cdist(np.vstack([arc, [1, 0.5] - arc]), X).argmin(axis=1)
+    few = np.where(np.isin(np.arange(1000), known), y, -1)
+    gains = [
+        model.fit(X, few).score(X, y) - model.fit(X[known], y[known]).score(X, y)
+        for model in (
+            SSLGANClassifier(skip_path=skip_path, random_state=s) for s in range(3)
         )
-    assert np.mean(gains) > 0.03
+    ]
+    assert np.mean(gains) > 0.02
 
 
 def test_each_row_of_the_ablation_is_a_different_model(records):

@@ -41,11 +41,7 @@ class Display:
         panels = list(np.ravel(ax))
         self.ax_, self.figure_ = panels[0], panels[0].figure
         if len(panels) == 1 and n_panels > 1:
-            cell, shape = self.ax_.get_subplotspec(), grid_shape(n_panels)
-            # Without a layout engine, the gaps must also make room for the labels.
-            gap = 0.08 if self.figure_.get_layout_engine() else 0.45
-            grid = cell.subgridspec(*shape, wspace=gap, hspace=gap)
-            panels = [self.figure_.add_subplot(grid[i]) for i in range(n_panels)]
+            panels = self._share_out(n_panels)
             self.ax_.set_axis_off()
         if len(panels) != n_panels:
             raise ValueError(
@@ -57,6 +53,16 @@ class Display:
         self.axes_ = np.array(panels)
         self._draw(*panels)
         return self
+
+    def _share_out(self, n_panels: int) -> list[Any]:
+        if (cell := self.ax_.get_subplotspec()) is None:
+            left, bottom, right, top = self.ax_.get_position().extents
+            edges = {"left": left, "bottom": bottom, "right": right, "top": top}
+            cell = self.figure_.add_gridspec(**edges)[0]
+        # Without a layout engine, the gaps must also make room for the labels.
+        gap = 0.08 if self.figure_.get_layout_engine() else 0.45
+        grid = cell.subgridspec(*grid_shape(n_panels), wspace=gap, hspace=gap)
+        return [self.figure_.add_subplot(grid[i]) for i in range(n_panels)]
 
     def _count_panels(self) -> int:
         return 1

@@ -256,7 +256,8 @@ class FeatureCurveDisplay(_CurveDisplay):
             The numbers of columns; by default up to seven, from one to all.
         importance : callable, default=None
             Takes the fitted model, and returns a number for each column. By default its
-            ``feature_importances_``, or else the ROC AUC lost by shuffling the column.
+            ``feature_importances_``, or else the ROC AUC lost by shuffling the column
+            in three inner folds.
         keep : list of str or int, default=None
             Columns to rank first, such as those that the model refers to by name.
         cv, groups, metric, fpr, pos_label, confidence, random_state, n_jobs, verbose
@@ -279,7 +280,8 @@ class FeatureCurveDisplay(_CurveDisplay):
         )
         splits = make_splits(cv, X, labels, y, groups, random_state)
         seed = draw_seed(make_rng(random_state))
-        jobs = [(estimator, X, labels, split) for split in splits]
+        patients = read_groups(groups, count_rows(X))
+        jobs = [(estimator, X, labels, patients, split) for split in splits]
         run_split = partial(
             run_top_features, sizes=sizes, keep=kept, importance=importance, seed=seed
         )
@@ -287,14 +289,12 @@ class FeatureCurveDisplay(_CurveDisplay):
         ranks, by_split = zip(*results, strict=True)
 
         rows = np.concatenate([test for _, test in splits])
-        is_case, patients = labels.is_case[rows], read_groups(groups, count_rows(X))
+        is_case = labels.is_case[rows]
         resamples = Resamples.draw(
             patients[rows], confidence=confidence, random_state=seed
         )
-        measures = [
-            measure_ranking(resamples, is_case, pool(parts).scores, fpr)[metric]
-            for parts in zip(*by_split, strict=True)
-        ]
+        pooled = (pool(parts, is_case).scores for parts in zip(*by_split, strict=True))
+        measures = [measure_ranking(resamples, is_case, s, fpr)[metric] for s in pooled]
         intervals = np.array([resamples.interval(measure) for measure in measures])
         table = pd.DataFrame(intervals, columns=["estimate", "low", "high"])
         table.insert(0, "model", type(core(estimator)).__name__)

@@ -158,6 +158,8 @@ class RiskDistributionDisplay(ScoreDisplay):
     'Predicted risk'
     """
 
+    _prefers_risks = True
+
     def _count_panels(self) -> int:
         return len(self.scores)
 

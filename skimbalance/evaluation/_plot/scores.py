@@ -18,6 +18,7 @@ class ScoreDisplay(Display):
     """Holds ``is_case``, and ``scores`` by model, which rise with the cases."""
 
     _needs_risks: ClassVar[bool] = False
+    _prefers_risks: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -102,7 +103,9 @@ class ScoreDisplay(Display):
     @classmethod
     def _of(cls, comparison: "Comparison", **options: Any) -> Self:
         table = comparison.risks if cls._needs_risks else comparison.scores
-        if table.empty:
+        if cls._prefers_risks:
+            table = {name: comparison.risks.get(name, table[name]) for name in table}
+        if not list(table):
             raise ValueError(
                 f"{cls.__name__} needs risks, but none of {list(comparison.scores)} "
                 "has predict_proba. Add a classifier that has."
