@@ -6,6 +6,9 @@ from typing import NamedTuple, TypedDict
 import numba
 import numpy as np
 
+# A split is chosen on about this many rows of each class, however large its node.
+_JUDGES = 512
+
 
 class Forest(TypedDict):
     """Trees as flat node arrays, with each tree's root and depth.
@@ -105,36 +108,83 @@ def _grow(
         total_g, total_h, _ = _sums_above(g, np.float32(-np.inf), g, h)
         value[node] = total_g / (total_h + penalty)
         child[node], threshold[node] = node, np.inf
-        best, n_tried = -np.inf, 0
-        can_split = depth < max_depth and 0 < n_cases < len(own)
-        # Constant features are drawn again, but not for ever.
-        for _ in range(4 * n_features if can_split else 0):
-            j = _draw_feature(cumulative_weights, rng.random())
-            x = column[: len(own)]
-            low, high = _gather(matrix, own, j, x)
-            for _ in range(n_thresholds if low < high else 0):
-                # Between a case and a control: this adapts to any scale or skew.
-                a = x[int(rng.random() * n_cases)]
-                b = x[n_cases + int(rng.random() * (len(own) - n_cases))]
-                a, b = (a, b) if a != b else (low, high)
-                cut = np.float32(a + rng.random() * (b - a))
-                right_g, right_h, n_right = _sums_above(x, cut, g, h)
-                fit = right_g**2 / (right_h + penalty)
-                fit += (total_g - right_g) ** 2 / (total_h - right_h + penalty)
-                if fit > best and min_leaf <= n_right <= len(own) - min_leaf:
-                    best, feature[node], threshold[node] = fit, j, cut
-            n_tried += low < high
-            if n_tried == n_features:
-                break
-        if best > -np.inf:
-            gains[feature[node]] += max(best - total_g**2 / (total_h + penalty), 0)
-            _gather(matrix, own, np.int64(feature[node]), column[: len(own)])
-            middle = start + _partition(column, threshold[node], own, g, h)
-            child[node] = len(nodes)
-            nodes.append((start, middle, depth + 1))
-            nodes.append((middle, end, depth + 1))
+        if depth < max_depth and 0 < n_cases < len(own):
+            is_large = len(own) >= _JUDGES
+            judges = _thin(own, g, h, n_cases, node) if is_large else (own, g, h)
+            j, cut, gain = _choose_split(
+                matrix,
+                *judges,
+                cumulative_weights,
+                n_features,
+                n_thresholds,
+                min_leaf,
+                penalty,
+                rng,
+            )
+            if gain > -np.inf:
+                feature[node], threshold[node], child[node] = j, cut, len(nodes)
+                gains[j] += max(gain, 0)
+                _gather(matrix, own, j, column[: len(own)])
+                middle = start + _partition(column, cut, own, g, h)
+                nodes.append((start, middle, depth + 1))
+                nodes.append((middle, end, depth + 1))
         node += 1
     return feature[:node], threshold[:node], child[:node], value[:node], depth, gains
+
+
+@numba.njit(cache=True, nogil=True)
+def _thin(
+    rows: np.ndarray, g: np.ndarray, h: np.ndarray, n_cases: np.int64, offset: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Keep evenly spaced rows of each class, weighted to stand for the others."""
+    kept, kept_g, kept_h = np.empty_like(rows), np.empty_like(g), np.empty_like(h)
+    n_kept = 0
+    for first, end in ((0, n_cases), (n_cases, len(rows))):
+        step = 1 + (end - first) // _JUDGES
+        for i in range(first + offset % step, end, step):
+            kept[n_kept], kept_g[n_kept] = rows[i], step * g[i]
+            kept_h[n_kept] = step * h[i]
+            n_kept += 1
+    return kept[:n_kept], kept_g[:n_kept], kept_h[:n_kept]
+
+
+@numba.njit(cache=True, nogil=True)
+def _choose_split(
+    matrix: np.ndarray,
+    rows: np.ndarray,
+    g: np.ndarray,
+    h: np.ndarray,
+    cumulative_weights: np.ndarray,
+    n_features: int,
+    n_thresholds: int,
+    min_leaf: int,
+    penalty: float,
+    rng: np.random.Generator,
+) -> tuple[int, np.float32, float]:
+    """Return the best feature and cut, and their gain, which is -inf if none fits."""
+    n_cases = _sums_above(g, np.float32(0), g, h)[2]
+    total_g, total_h, _ = _sums_above(g, np.float32(-np.inf), g, h)
+    x, n_tried = np.empty_like(g), 0
+    best, best_j, best_cut = -np.inf, 0, np.float32(0)
+    # Constant features are drawn again, but not for ever.
+    for _ in range(4 * n_features):
+        j = _draw_feature(cumulative_weights, rng.random())
+        low, high = _gather(matrix, rows, j, x)
+        for _ in range(n_thresholds if low < high else 0):
+            # Between a case and a control: this adapts to any scale or skew.
+            a = x[int(rng.random() * n_cases)]
+            b = x[n_cases + int(rng.random() * (len(rows) - n_cases))]
+            a, b = (a, b) if a != b else (low, high)
+            cut = np.float32(a + rng.random() * (b - a))
+            right_g, right_h, n_right = _sums_above(x, cut, g, h)
+            fit = right_g**2 / (right_h + penalty)
+            fit += (total_g - right_g) ** 2 / (total_h - right_h + penalty)
+            if fit > best and min_leaf <= n_right <= len(rows) - min_leaf:
+                best, best_j, best_cut = fit, j, cut
+        n_tried += low < high
+        if n_tried == n_features:
+            break
+    return best_j, best_cut, best - total_g**2 / (total_h + penalty)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -164,20 +214,21 @@ def _gather(
 
 @numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
 def _sums_above(
-    x: np.ndarray, cut: float, g: np.ndarray, h: np.ndarray
-) -> tuple[float, float, int]:
-    sum_g, sum_h, count = 0.0, 0.0, 0
+    x: np.ndarray, cut: np.float32, g: np.ndarray, h: np.ndarray
+) -> tuple[float, float, np.int64]:
+    # In 32 bits, a vector instruction takes twice as many rows.
+    sum_g, sum_h, count = np.float32(0), np.float32(0), np.int32(0)
     for i in range(len(x)):
         is_above = x[i] > cut
-        sum_g += is_above * g[i]
-        sum_h += is_above * h[i]
-        count += is_above
-    return sum_g, sum_h, count
+        sum_g += np.float32(is_above) * g[i]
+        sum_h += np.float32(is_above) * h[i]
+        count = np.int32(count + is_above)
+    return np.float64(sum_g), np.float64(sum_h), np.int64(count)
 
 
 @numba.njit(cache=True, nogil=True)
 def _partition(
-    x: np.ndarray, cut: float, rows: np.ndarray, g: np.ndarray, h: np.ndarray
+    x: np.ndarray, cut: np.float32, rows: np.ndarray, g: np.ndarray, h: np.ndarray
 ) -> int:
     """Move the rows above ``cut`` to the end, in order; return how many are not."""
     right_rows, right_g, right_h = (

@@ -57,3 +57,20 @@ def test_joined_trees_keep_their_values_and_contributions_add_up(seed):
         + forest["value"][forest["roots"]].sum()
     )
     np.testing.assert_allclose(total, values.sum(axis=0), atol=1e-6)
+
+
+def test_a_large_node_is_judged_on_a_sample_but_every_row_counts_in_its_leaves():
+    rng = np.random.default_rng(0)
+    is_case = np.arange(20_000) < 3
+    noise = rng.normal(size=(len(is_case), 3))
+    matrix = tree_matrix(np.column_stack([noise, is_case | (noise[:, 0] > 2.5)]))
+    gradient, hessian = is_case - 0.01, np.ones(len(matrix))
+    gradient[is_case] *= 1000
+    growth = Growth(30, 1, max_depth=1, min_leaf=1, penalty=100.0)
+    tree, _ = grow_tree(
+        matrix, np.arange(len(matrix)), gradient, hessian, np.ones(4), growth, rng
+    )
+    assert tree["feature"][0] == 3
+    is_right = matrix[:, 3] > 0
+    expected = [gradient[s].sum() / (s.sum() + 100) for s in (~is_right, is_right)]
+    np.testing.assert_allclose(tree["value"][1:], expected, rtol=1e-3)
