@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 PAGE = Path(__file__).parents[1] / "doc" / "results.rst"
-PARTS = ["quality", "speed", "interfaces"]
+PARTS = ["quality", "risks", "speed", "interfaces", "largest"]
 
 
 def hardware():

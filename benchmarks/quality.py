@@ -37,9 +37,8 @@ TASKS["Thyroid"] = load_thyroid(return_X_y=True)
 CONDITIONS = ["age", "sex"]
 
 
-def tabulate(run, n_cases, n_controls, n_seeds=3):
-    """Average over seeds what ``run`` yields: pairs of a name and test scores."""
-    results = defaultdict(lambda: defaultdict(list))
+def draws(n_cases, n_controls, n_seeds=3):
+    """Yield a task, the arguments of a study, and the test rows' labels."""
     for task, (X, y) in TASKS.items():
         for seed in range(n_seeds):
             order = np.random.default_rng(seed).permutation(len(y))
@@ -47,12 +46,16 @@ def tabulate(run, n_cases, n_controls, n_seeds=3):
             test = np.r_[cases[:50], controls[:1200]]
             train = np.r_[cases[50:][:n_cases], controls[1200:][:n_controls]]
             spare = np.setdiff1d(order, np.r_[test, train])
-            for name, scores in run(
-                X.iloc[train], y.iloc[train], X.iloc[test], X.iloc[spare], seed
-            ):
-                results[task][name].append(
-                    average_precision_score(y.iloc[test], scores)
-                )
+            tables = X.iloc[train], y.iloc[train], X.iloc[test], X.iloc[spare]
+            yield task, (*tables, seed), y.iloc[test]
+
+
+def tabulate(run, *sizes):
+    """Average over seeds what ``run`` yields: pairs of a name and test scores."""
+    results = defaultdict(lambda: defaultdict(list))
+    for task, arguments, truth in draws(*sizes):
+        for name, scores in run(*arguments):
+            results[task][name].append(average_precision_score(truth, scores))
     table = pd.DataFrame(results).map(np.mean)
     return table.assign(Mean=np.exp(np.log(table).mean(axis=1)))
 
@@ -83,7 +86,19 @@ def classifiers(X, y, test, _, seed):
         yield name, scores_of(model.fit(X, y), test)
 
 
-def detectors(X, _, test, __, seed):
+def scarce(X, y, test, _, seed):
+    for name, model in {
+        "**RareOutcomeClassifier**": sk.RareOutcomeClassifier(random_state=seed),
+        "**Guided flow**": sk.ConditionalFlowDetector(
+            condition_on=CONDITIONS, guided=True, random_state=seed
+        ),
+        "LightGBM": peers.lightgbm(seed),
+        "Balanced forest": peers.balanced_forest(seed),
+    }.items():
+        yield name, scores_of(model.fit(X, y), test)
+
+
+def make_detectors(seed):
     options = {"condition_on": CONDITIONS, "random_state": seed}
     models = {
         "**ConditionalFlowDetector**": sk.ConditionalFlowDetector(**options),
@@ -97,7 +112,11 @@ def detectors(X, _, test, __, seed):
         "Local outlier factor": LocalOutlierFactor(novelty=True),
     }.items():
         models[name] = OutlierClassifier(wrapped, random_state=seed)
-    for name, model in models.items():
+    return models
+
+
+def detectors(X, _, test, __, seed):
+    for name, model in make_detectors(seed).items():
         yield name, scores_of(model.fit(X), test)
 
 
@@ -127,6 +146,7 @@ def semi_supervised(X, y, test, spare, seed):
     }.items():
         yield name, scores_of(model.fit(everyone, labels), test)
     for name, model in {
+        "… without unlabelled rows": sk.RareOutcomeClassifier(random_state=seed),
         "MLP": peers.encoded(MLPClassifier((64, 64), max_iter=60, random_state=seed)),
         "Random forest": peers.encoded(RandomForestClassifier(random_state=seed)),
         "Tuned ridge": peers.ridge(seed),
@@ -158,6 +178,8 @@ def formulas(X, y, test, _, seed):
 
 def page():
     studies = [
+        ("Two cases", (scarce, 2, 500), "Training on 2 cases and 500 controls."),
+        ("Five cases", (scarce, 5, 500), "Training on 5 cases and 500 controls."),
         (
             "Ten cases",
             (classifiers, 10, 500),
@@ -172,8 +194,8 @@ def page():
         (
             "No cases",
             (detectors, 0, 1000),
-            """Training on 1,000 controls. Only the first row evens out false alarms
-            across age.""",
+            """Training on 1,000 controls. The first row's score is standardised by age
+            and sex, which costs it wherever they predict the outcome.""",
         ),
         (
             "Over-sampling",
