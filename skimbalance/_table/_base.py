@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any, TypedDict
 
 import numpy as np
@@ -115,13 +116,18 @@ def as_objects(
     cells: np.ndarray, levels: Sequence[Any] | None, as_text: bool = False
 ) -> np.ndarray:
     """Spell out codes, or numbers, as Python objects with None for a gap."""
-    if levels is None:
-        codes, numbers = pd.factorize(cells)
-        levels = [to_level(number, "") for number in numbers]
-    else:
-        codes = _as_codes(cells)
+    codes, levels = _coded(cells, levels)
     spelled = [str(level) for level in levels] if as_text else levels
     return np.array([*spelled, None], dtype=object)[codes]
+
+
+def _coded(
+    cells: np.ndarray, levels: Sequence[Any] | None
+) -> tuple[np.ndarray, Sequence[Any]]:
+    if levels is not None:
+        return _as_codes(cells), levels
+    codes, numbers = pd.factorize(cells)
+    return codes, [to_level(number, "") for number in numbers]
 
 
 def _as_codes(cells: np.ndarray) -> np.ndarray:
@@ -138,10 +144,11 @@ def in_categories(
     cells: np.ndarray, levels: Sequence[Any] | None, categories: Sequence[Any]
 ) -> tuple[np.ndarray, list[Any]]:
     """Recode against a dtype's categories, adding at the end any that it lacks."""
-    codes, found = pd.factorize(as_objects(cells, levels))
+    codes, found = _coded(cells, levels)
     # Of "male " and "male", the one that needs no cleaning wins.
     known = {to_level(cell, ""): code for code, cell in enumerate(categories)}
     known |= {cell: code for code, cell in enumerate(categories)}
-    added = [level for level in found if level not in known]
+    counts = np.bincount(codes + 1, minlength=len(found) + 1)[1:]
+    added = [level for level in compress(found, counts) if level not in known]
     known |= {level: len(categories) + i for i, level in enumerate(added)}
-    return np.array([*(known[level] for level in found), -1])[codes], added
+    return np.array([*(known.get(level, -1) for level in found), -1])[codes], added

@@ -8,13 +8,14 @@ import numpy as np
 
 from skimbalance._table import row_slices
 from skimbalance.feature_synthesis._breeding import Breeder
-from skimbalance.feature_synthesis._fitness import Judge, centred_ranks, compute
+from skimbalance.feature_synthesis._fitness import Judge, compute
 from skimbalance.feature_synthesis._formula import (
     Columns,
     Formula,
     has_like_terms,
     length,
 )
+from skimbalance.feature_synthesis._ranks import centred_ranks
 
 _ELITE_SHARE = 0.5
 _REVISION_SHARE = 0.3

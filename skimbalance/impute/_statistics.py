@@ -10,6 +10,8 @@ import numba
 import numpy as np
 from scipy import sparse
 
+from skimbalance._table import row_slices
+
 _CHUNK_CELLS = 2**20
 
 
@@ -17,13 +19,15 @@ def group_medians(
     values: np.ndarray, cells: np.ndarray, members: sparse.csr_array
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each group's median and number of known values, for each column."""
-    order = np.argsort(cells, kind="stable")
+    places = np.empty(len(cells), np.uint32)
+    places[np.argsort(cells, kind="stable")] = np.arange(len(cells))
     bounds = np.r_[0, np.cumsum(np.bincount(cells))]
     medians, sizes = np.empty((2, values.shape[1], members.shape[0]))
     step = max(1, _CHUNK_CELLS // len(values))
-    for start in range(0, values.shape[1], step):
-        chunk = slice(start, start + step)
-        runs = np.take(values.T[chunk], order, axis=1).astype(float, copy=False)
+    buffer = np.empty((min(step, values.shape[1]), len(values)))
+    for chunk in row_slices(values.shape[1], step):
+        runs = buffer[: len(medians[chunk])]
+        _scatter(np.ascontiguousarray(values.T[chunk], float), places, runs)
         for first, end in pairwise(bounds):
             runs[:, first:end].sort()
         _medians_of_runs(
@@ -49,12 +53,18 @@ def group_modes(
 
 
 @numba.njit(cache=True, nogil=True)
-def fill_gaps(column: np.ndarray, cells: np.ndarray, fills: np.ndarray) -> np.ndarray:
-    filled = np.empty_like(column)
-    for i, value in enumerate(column):
+def fill_gaps(column: np.ndarray, cells: np.ndarray, fills: np.ndarray) -> None:
+    for i in range(len(column)):
         fill = fills[cells[i]]
-        filled[i] = fill if np.isnan(value) else value
-    return filled
+        column[i] = fill if np.isnan(column[i]) else column[i]
+
+
+@numba.njit(cache=True, nogil=True)
+def _scatter(columns: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
+    """Reorder in one pass, where gathering would read a column once for each cell."""
+    for j in range(len(columns)):
+        for i in range(len(places)):
+            out[j, places[i]] = columns[j, i]
 
 
 @numba.njit(cache=True, nogil=True)

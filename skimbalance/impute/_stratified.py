@@ -16,7 +16,7 @@ from skimbalance._parameters import BOOLEAN, Rule, optional, real, whole
 from skimbalance._table import Table, find_columns, unique_names
 from skimbalance.impute._bands import band_edges, band_names
 from skimbalance.impute._statistics import fill_gaps, group_medians, group_modes
-from skimbalance.preprocessing._chimerge import outcome_classes
+from skimbalance.preprocessing._chimerge import assign_bins, outcome_classes
 
 MAX_STRATA, MAX_COMBINATIONS = 6, 1_000_000
 
@@ -152,7 +152,8 @@ class StratifiedMedianImputer(TransformerMixin, TableEstimator):
             floats if need be. A numeric column that was empty in training gets 0.
         """
         table, values = self._read_table(X)
-        return self._fill(table, values, *self._find_cells(values))
+        has_gaps = np.isnan(values.max(axis=0))
+        return self._fill(table, values, has_gaps, *self._find_cells(values))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the output columns.
@@ -196,7 +197,8 @@ class StratifiedMedianImputer(TransformerMixin, TableEstimator):
         )
 
     @fit_method
-    def _fit(self, X: Any, y: Any) -> tuple[Table, np.ndarray, np.ndarray, np.ndarray]:
+    def _fit(self, X: Any, y: Any) -> tuple[Any, ...]:
+        """Return the arguments of ``_fill``."""
         table, values = self._learn_table(X)
         self.strata_ = find_columns(table.names, self.strata, "strata")
         self.bin_edges_ = self._learn_bands(values, y)
@@ -227,7 +229,7 @@ class StratifiedMedianImputer(TransformerMixin, TableEstimator):
         self.kept_ = np.flatnonzero(is_kept).tolist()
         self.dropped_features_ = [table.names[j] for j in np.flatnonzero(~is_kept)]
         self.indicated_ = np.flatnonzero(is_kept & (gap_share > 0) & self.add_indicator)
-        return table, values, keys, cells
+        return table, values, gap_share > 0, keys, cells
 
     def _learn_bands(self, values: np.ndarray, y: Any) -> dict[str, np.ndarray]:
         names = self.schema_["names"]
@@ -266,9 +268,9 @@ class StratifiedMedianImputer(TransformerMixin, TableEstimator):
         for j, n_codes in zip(self.strata_, self._shape(), strict=False):
             column, edges = values[:, j], self.bin_edges_.get(self.schema_["names"][j])
             codes = (
-                column + 1 if edges is None else np.searchsorted(edges, column, "right")
+                column if edges is None else assign_bins(column.astype(float), edges)
             )
-            keys = keys * n_codes + np.where(np.isnan(column), 0, codes).astype(np.intp)
+            keys = keys * n_codes + np.fmax(codes + 1, 0).astype(np.intp)
         occurs = np.bincount(keys) > 0
         # NumPy sorts small integer types in linear time.
         places = (np.cumsum(occurs) - 1).astype(np.min_scalar_type(occurs.sum()))
@@ -304,26 +306,32 @@ class StratifiedMedianImputer(TransformerMixin, TableEstimator):
         return fills
 
     def _fill(
-        self, table: Table, values: np.ndarray, keys: np.ndarray, cells: np.ndarray
+        self,
+        table: Table,
+        values: np.ndarray,
+        has_gaps: np.ndarray,
+        keys: np.ndarray,
+        cells: np.ndarray,
     ) -> Any:
-        levels, has_gaps = self.schema_["levels"], np.isnan(values.max(axis=0))
-        fills = self._look_up(keys).T.copy()
-
-        def rebuild(j: int) -> Any:
-            column = np.ascontiguousarray(values[:, j], float)
-            complete = fill_gaps(column, cells, fills[j])
-            if table.is_whole(j) and (fills[j] % 1 > 0).any():
-                return complete  # Its other rows just happen to be whole numbers.
-            filled = table.cast(j, complete, levels.get(j))
-            is_delicate = j not in levels and table.may_be_rounded(j)
-            return table.patch(j, np.isnan(column), filled) if is_delicate else filled
-
-        # Categories are always written back, which also tidies their spelling.
-        new = {j: rebuild(j) for j in self.kept_ if has_gaps[j] or j in levels}
+        levels, fills = self.schema_["levels"], self._look_up(keys).T.copy()
+        is_borrowed = bool(table.has_number_dtype.all() and not levels)
         indicators = {
             position: np.isnan(values[:, j])
             for position, j in enumerate(self.indicated_, self.n_features_in_)
         }
+
+        def rebuild(j: int) -> Any:
+            column = values[:, j].astype(float, copy=is_borrowed)
+            is_delicate = j not in levels and table.may_be_rounded(j)
+            gaps = np.isnan(column) if is_delicate else None
+            fill_gaps(column, cells, fills[j])
+            if table.is_whole(j) and (fills[j] % 1 > 0).any():
+                return column  # Its other rows just happen to be whole numbers.
+            filled = table.cast(j, column, levels.get(j))
+            return filled if gaps is None else table.patch(j, gaps, filled)
+
+        # Categories are always written back, which also tidies their spelling.
+        new = {j: rebuild(j) for j in self.kept_ if has_gaps[j] or j in levels}
         names = self._names_out(self.schema_["names"])
         return table.edit([*self.kept_, *indicators], new | indicators, names)
 

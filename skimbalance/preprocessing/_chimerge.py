@@ -49,7 +49,7 @@ def chimerge_edges(
 
 
 @numba.njit(cache=True, nogil=True)
-def _assign_bins(column: np.ndarray, edges: np.ndarray) -> np.ndarray:
+def assign_bins(column: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Number each value's bin from 0, keeping gaps."""
     bins = np.where(np.isnan(column), np.nan, 0)
     for edge in edges[1:-1]:
@@ -212,7 +212,7 @@ class ChiMergeDiscretizer(TransformerMixin, TableEstimator):
         table, values = self._read_table(X)
         names = self.schema_["names"]
         binned = {
-            j: table.cast(j, _assign_bins(values[:, j].astype(float), edges), None)
+            j: table.cast(j, assign_bins(values[:, j].astype(float), edges), None)
             for j, name in enumerate(names)
             if (edges := self.bin_edges_.get(name)) is not None
         }

@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose
 from scipy.stats import rankdata, spearmanr
 from sklearn.linear_model import LogisticRegression
 
-from skimbalance.feature_synthesis._fitness import Judge, centred_ranks
+from skimbalance.feature_synthesis._fitness import Judge
+from skimbalance.feature_synthesis._ranks import centred_ranks
 
 quick = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 numbers = st.floats(allow_nan=False, allow_infinity=False) | st.sampled_from([0, 1, 2])
@@ -69,3 +70,11 @@ def test_later_fitness_is_the_gain_in_likelihood_over_the_winners():
     assert copy == 0
     gain = deviance(ranks[:, :1]) - deviance(ranks)
     assert 4000 * other**2 == pytest.approx(gain, rel=0.1)
+
+
+@given(st.sampled_from([0, 1, -3.7, 1e-310, 1e305]), st.integers(0, 99))
+def test_values_that_differ_only_in_their_last_bits_are_ranked_exactly(center, seed):
+    steps = np.random.default_rng(seed).integers(-40, 40, (3, 200))
+    values = center + steps * abs(np.spacing(float(center)))
+    expected = (rankdata(steps, axis=1) - 0.5) / 200 - 0.5
+    np.testing.assert_allclose(centred_ranks(values), expected, atol=1e-12)
