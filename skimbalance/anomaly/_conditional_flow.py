@@ -82,7 +82,8 @@ class ConditionalFlowDetector(Detector):
     tail_weight : float, default=0.7
         How much more a deviation counts towards a column's long tail, and less away.
     equalize : bool, default=True
-        Standardise the score by the conditions, to even out false alarms.
+        Standardise the score by the conditions, to even out false alarms, and let
+        correlated columns share their weight.
     n_blocks : int, default=2
         The number of GIN coupling blocks.
     width : int, default=32

@@ -20,6 +20,7 @@ class Oddness(TypedDict):
     """Scores the squared norm, against controls with the same conditions."""
 
     lean: np.ndarray
+    weight: np.ndarray
     typical: np.ndarray
     location: np.ndarray
     log_spread: np.ndarray
@@ -41,7 +42,8 @@ def fit_oddness(
 
     ``lean`` adds weight to each axis's upper side, or to the lower if it is negative.
     """
-    squares = _leaning_squares(latent, lean)
+    weight = _redundancy(latent) ** -0.5 if equalize else np.ones(len(lean))
+    squares = weight * _leaning_squares(latent, lean)
     typical = known_moments(squares)[0] + 1e-9
     size = _log_size(_fill_gaps(squares, typical), typical)
     design = np.column_stack(
@@ -52,13 +54,20 @@ def fit_oddness(
     log_spread = _ridge(design, np.log(deviation + deviation.mean() + 1e-6))
     # The floor above halves each slope, to first order.
     log_spread[1:] *= 2
-    return Oddness(lean=lean, typical=typical, location=location, log_spread=log_spread)
+    return Oddness(
+        lean=lean,
+        weight=weight,
+        typical=typical,
+        location=location,
+        log_spread=log_spread,
+    )
 
 
 def oddness_contributions(
     latent: np.ndarray, conditions: np.ndarray, model: Oddness
 ) -> np.ndarray:
-    squares = _fill_gaps(_leaning_squares(latent, model["lean"]), model["typical"])
+    squares = model["weight"] * _leaning_squares(latent, model["lean"])
+    squares = _fill_gaps(squares, model["typical"])
     terms = _condition_terms(conditions)
 
     def by_condition(coefficients: np.ndarray) -> np.ndarray:
@@ -101,6 +110,13 @@ def fit_guidance(
 def guidance_contributions(features: np.ndarray, model: Guidance) -> np.ndarray:
     standard = (features - model["center"]) / model["scale"]
     return additive_contributions(standard, model["direction"]) - model["typical"]
+
+
+def _redundancy(latent: np.ndarray) -> np.ndarray:
+    """Count how many axes say what each one does, as weight, waist and BMI do."""
+    deviations = known_moments(latent)[1]
+    unit = deviations / (np.linalg.norm(deviations, axis=0) + 1e-9)
+    return np.square(unit.T @ unit).sum(axis=1).clip(1)
 
 
 def _leaning_squares(latent: np.ndarray, lean: np.ndarray) -> np.ndarray:

@@ -17,6 +17,8 @@ from skimbalance._nn import (
 from skimbalance.anomaly._flow import ConditionalFlow
 
 _WEIGHT_DECAY = 1e-5
+# Small batches leave noise in the weights, which their moving average removes.
+_AVERAGING = 0.97
 _ALTUB_START, _ALTUB_PERIOD, _ALTUB_RATE_FACTOR = 20, 5, 5
 
 
@@ -59,7 +61,12 @@ def train_flow(
         return recipe.altub and step >= _ALTUB_START and step % _ALTUB_PERIOD == 0
 
     rate = recipe.learning_rate
-    adam = Adam(flow.transform.parameters(), rate, weight_decay=_WEIGHT_DECAY)
+    adam = Adam(
+        flow.transform.parameters(),
+        rate,
+        weight_decay=_WEIGHT_DECAY,
+        averaging=_AVERAGING if size else 0,
+    )
     sgd = ClippedSGD([flow.base_mean, flow.base_log_scale], _ALTUB_RATE_FACTOR * rate)
     objectives = [
         Objective("flow", loss, adam, lambda step: not is_base_turn(step)),

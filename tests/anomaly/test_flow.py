@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 from skimbalance import ConditionalFlowDetector
 from skimbalance._nn import Source, initialize
 from skimbalance.anomaly._flow import ConditionalFlow
+from skimbalance.anomaly._flow_scores import fit_oddness
 from skimbalance.exceptions import DataWarning
 
 
@@ -150,3 +151,9 @@ def test_a_loss_that_explodes_but_stays_finite_is_divergence():
     X = np.random.default_rng(0).normal(size=(300, 4))
     with pytest.raises(FloatingPointError, match="diverged"):
         ConditionalFlowDetector(learning_rate=1e3, random_state=0).fit(X)
+
+
+def test_columns_that_repeat_each_other_share_their_weight():
+    latent = np.random.default_rng(0).normal(size=(5000, 2))[:, [0, 0, 0, 0, 1]]
+    model = fit_oddness(latent, np.empty((5000, 0)), np.zeros(5), equalize=True)
+    np.testing.assert_allclose(model["weight"], [0.5, 0.5, 0.5, 0.5, 1], atol=0.01)
