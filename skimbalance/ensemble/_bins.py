@@ -18,7 +18,7 @@ class Draw(NamedTuple):
     cases: np.ndarray
     controls: np.ndarray
     seed: int
-    seen: np.ndarray
+    seen: tuple[np.ndarray, np.ndarray]
 
 
 def count_bins(cases: np.ndarray, controls: np.ndarray) -> int:
@@ -75,12 +75,11 @@ def draw_members(
     draws: list[Draw] = []
     while len(draws) < (n_members or max(at_least, by_round * (n_bins + 1))):
         rare, pool = (next(shares), next(pools)) if by_round else (minority, majority)
-        seen = np.r_[rare, pool]
         for rows in split_majority(matrix, pool, min(n_bins, len(pool)), split, rng):
             if leave_out and not by_round:
                 rare = next(shares)
-                seen = np.concatenate([rare, rows])
             pair = (rows, rare) if is_swapped else (rare, rows)
+            seen = rare, pool if by_round else rows
             draws.append(Draw(*pair, draw_seed(rng), seen))
     return draws[:n_members]
 

@@ -264,7 +264,8 @@ class SplitBalEnsemble(MetaEstimatorMixin, RiskClassifier):
         """Score some rows with members that never saw them; return scores and rows."""
         rows = self._calibration_rows(labels, rng)
         if self.estimator is None:
-            is_unseen = np.array([~np.isin(rows, d.seen, kind="table") for d in draws])
+            seen = (np.concatenate(draw.seen) for draw in draws)
+            is_unseen = ~np.array([np.isin(rows, own, kind="table") for own in seen])
             has_voter = is_unseen.any(axis=0)
             rows, is_unseen = rows[has_voter], is_unseen[:, has_voter]
             return self._score(self.committee_, matrix[rows], is_unseen), rows

@@ -38,7 +38,7 @@ def test_bins_partition_the_majority(n_cases, n_controls, split, leave_out):
         assert set(used) == set(controls)
     else:
         assert sorted(used) == sorted(controls)
-    assert all({*d.cases, *d.controls} <= set(d.seen) for d in draws)
+    assert all({*d.cases, *d.controls} <= set(np.r_[d.seen]) for d in draws)
     assert all(
         set(d.cases) < set(cases) if leave_out else set(d.cases) == set(cases)
         for d in draws
