@@ -32,9 +32,12 @@ class KillsOneWorker(LogisticRegression):
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    # Even without a dashboard, the scheduler would claim one fixed port.
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, silence_logs=50, **options
+        ) as cluster,
         Client(cluster) as client,
     ):
         yield client

@@ -103,8 +103,10 @@ class Table(ABC):
         try:
             codes, cells = self._factorize(position)
         except TypeError:
-            nested = (c for c in self.column(position) if not pd.api.types.is_scalar(c))
-            raise unsupported(next(nested), name) from None
+            for cell in self.column(position):
+                if not pd.api.types.is_scalar(cell):
+                    raise unsupported(cell, name) from None
+            raise
         return codes, [*(to_level(cell, name) for cell in cells), None]
 
     def _factorize(self, position: int) -> tuple[np.ndarray, Sequence[Any]]:

@@ -54,7 +54,8 @@ class FrameTable(Table):
         if not is_text or len(series) < _ROWS_WORTH_A_QUERY:
             # With gaps left in, long integers would be rounded to floats.
             codes, is_known = np.full(len(series), -1), ~series.is_null().to_numpy()
-            codes[is_known], found = pd.factorize(series.drop_nulls().to_numpy())
+            known = (series.cast(nw.String) if is_text else series).drop_nulls()
+            codes[is_known], found = pd.factorize(known.to_numpy())
             return codes, list(found)
         cells = series.unique().drop_nulls().to_list()
         if not cells:
