@@ -35,6 +35,7 @@ TASKS = {
 }
 TASKS["Thyroid"] = load_thyroid(return_X_y=True)
 CONDITIONS = ["age", "sex"]
+SCARCE = ["**RareOutcomeClassifier**", "**Guided flow**", "LightGBM", "Balanced forest"]
 
 
 def draws(n_cases, n_controls, n_seeds=3):
@@ -66,14 +67,9 @@ def scores_of(model, X):
     return model.predict_proba(X)[:, 1]
 
 
-def classifiers(X, y, test, _, seed):
-    rare = sk.RareOutcomeClassifier(random_state=seed).fit(X, y)
-    yield "**RareOutcomeClassifier**", scores_of(rare, test)
-    weights = rare.weights_
-    for member, is_kept in zip(rare.member_shares_, 1 - np.eye(3), strict=True):
-        rare.weights_ = weights * is_kept
-        yield f"… without {member}", scores_of(rare, test)
-    for name, model in {
+def make_classifiers(seed):
+    return {
+        "**RareOutcomeClassifier**": sk.RareOutcomeClassifier(random_state=seed),
         "**SplitBalEnsemble**": sk.SplitBalEnsemble(random_state=seed),
         "**Guided flow**": sk.ConditionalFlowDetector(
             condition_on=CONDITIONS, guided=True, random_state=seed
@@ -82,20 +78,27 @@ def classifiers(X, y, test, _, seed):
         "XGBoost": peers.xgboost(seed),
         "Tuned ridge": peers.ridge(seed),
         "Balanced forest": peers.balanced_forest(seed),
-    }.items():
+    }
+
+
+def classifiers(X, y, test, _, seed):
+    for name, model in make_classifiers(seed).items():
         yield name, scores_of(model.fit(X, y), test)
+        if isinstance(model, sk.RareOutcomeClassifier):
+            yield from ablations(model, test)
+
+
+def ablations(rare, test):
+    weights = rare.weights_
+    for member, is_kept in zip(rare.member_shares_, 1 - np.eye(3), strict=True):
+        rare.weights_ = weights * is_kept
+        yield f"… without {member}", scores_of(rare, test)
 
 
 def scarce(X, y, test, _, seed):
-    for name, model in {
-        "**RareOutcomeClassifier**": sk.RareOutcomeClassifier(random_state=seed),
-        "**Guided flow**": sk.ConditionalFlowDetector(
-            condition_on=CONDITIONS, guided=True, random_state=seed
-        ),
-        "LightGBM": peers.lightgbm(seed),
-        "Balanced forest": peers.balanced_forest(seed),
-    }.items():
-        yield name, scores_of(model.fit(X, y), test)
+    models = make_classifiers(seed)
+    for name in SCARCE:
+        yield name, scores_of(models[name].fit(X, y), test)
 
 
 def make_detectors(seed):

@@ -156,7 +156,7 @@ def _rarer(names: list[Any], counts: np.ndarray, is_symmetric: bool) -> int:
 def _controls_alone(classes: np.ndarray, codes: np.ndarray, pos_label: Any) -> Labels:
     (control,) = classes.tolist()
     if pos_label is None and isinstance(control, str):
-        pos_label = f"not {control}"
+        pos_label = _made_up_case(control)
     elif pos_label is None and control == 0:
         pos_label = type(control)(1)
     if pos_label is None or pos_label == control:
@@ -168,13 +168,17 @@ def _controls_alone(classes: np.ndarray, codes: np.ndarray, pos_label: Any) -> L
     return Labels(both, pos_label, np.zeros(len(codes), bool), codes == 0)
 
 
+def _made_up_case(control: str) -> str:
+    return f"not {control}"
+
+
 def is_guessable(labels: Labels) -> bool:
     """Whether a model that sees only the controls puts the classes in their order."""
     first, second = labels.classes.tolist()
     control = first if labels.pos_label == second else second
     if not isinstance(control, str):
         return control != 0 or control == first
-    return (control < f"not {control}") == (control == first)
+    return (control < _made_up_case(control)) == (control == first)
 
 
 def warn_if_few_cases(label: Any, count: int) -> None:

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from itertools import compress
 from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
 
 from skimbalance._table._cells import Level, to_level, unsupported
+from skimbalance._table._levels import count_levels
 
 
 class Layout(TypedDict):
@@ -150,7 +150,7 @@ def in_categories(
     # Of "male " and "male", the one that needs no cleaning wins.
     known = {to_level(cell, ""): code for code, cell in enumerate(categories)}
     known |= {cell: code for code, cell in enumerate(categories)}
-    counts = np.bincount(codes + 1, minlength=len(found) + 1)[1:]
-    added = [level for level in compress(found, counts) if level not in known]
+    present = count_levels(codes, [*found, None])
+    added = [level for level in present if level not in known]
     known |= {level: len(categories) + i for i, level in enumerate(added)}
     return np.array([*(known.get(level, -1) for level in found), -1])[codes], added

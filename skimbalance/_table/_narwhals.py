@@ -84,8 +84,8 @@ class FrameTable(Table):
             return nw.from_native(objects, series_only=True)
         if dtype.is_numeric() or dtype == nw.Boolean:
             numbers = as_numbers(cells, levels)
-            is_whole = dtype.is_integer() or dtype == nw.Boolean
-            return self._series(numbers.round() if is_whole else numbers).cast(dtype)
+            numbers = numbers.round() if self.is_whole(position) else numbers
+            return self._series(numbers).cast(dtype)
         text = as_objects(cells, levels, as_text=True).tolist()
         series = nw.new_series("", text, nw.String, backend=self.frame.implementation)
         return series.cast(dtype)

@@ -383,7 +383,7 @@ class ConditionalFlowDetector(Detector):
         """Measure how much odder the same controls look when a condition is unknown."""
         source = self.condition_encoding_["source"]
         self.allowances_ = np.zeros(len(source))
-        if self.guided or not self.equalize:
+        if self.guided or not self.equalize or not len(source):
             return
 
         def cut(hidden: int) -> float:

@@ -157,7 +157,7 @@ class Judge:
 
     @cached_property
     def _normal_scores(self) -> np.ndarray:
-        """One for each half of a rank: looking up is ten times as fast as computing."""
+        """One for each half of a rank: looking up is much faster than computing."""
         return ndtri(np.linspace(0, 1, 2 * self.n_rows + 1))
 
 

@@ -329,8 +329,8 @@ class EventHistoryFeaturizer(TransformerMixin, TableEstimator):
     def _assemble(self, table: Table, features: np.ndarray) -> Any:
         spans = features[:, 2]
         np.copyto(spans, self.longest_spans_[:, None], where=np.isnan(spans))
-        columns = [*map(table.column, self.kept_), *features.reshape(-1, len(table))]
-        return table.assemble(columns, self._names_out(table.names))
+        added = dict(enumerate(features.reshape(-1, len(table)), len(table.names)))
+        return table.edit([*self.kept_, *added], added, self._names_out(table.names))
 
     def _names_out(self, names: list[str]) -> list[str]:
         added = [
